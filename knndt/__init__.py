@@ -1,0 +1,30 @@
+"""Search KNN and decision-tree settings, score them honestly, and track every trial."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that an estimator loads no tracker and `--help` loads nothing.
+_HOMES = {
+    "KNNClassifier": "knndt.models.knn",
+    "KNNRegressor": "knndt.models.knn",
+    "TreeClassifier": "knndt.models.tree",
+    "TreeRegressor": "knndt.models.tree",
+    "Scaler": "knndt.models.scalers",
+    "UserError": "knndt.errors",
+    "run": "knndt.api",
+    "compare": "knndt.api",
+    "load_model": "knndt.store.model",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'knndt' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*__all__, "__version__"])

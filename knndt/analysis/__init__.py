@@ -1,0 +1,1 @@
+"""What the scores mean: intervals, ablation, importance and comparisons."""

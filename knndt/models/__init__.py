@@ -1,0 +1,1 @@
+"""Our KNN and decision tree, and the steps that prepare columns for them."""

@@ -1,0 +1,96 @@
+"""The contract that lets one fit serve many settings.
+
+An estimator names its `free_params`: those that can still be chosen at prediction time. `fit_rows` fits once
+for a table of such settings, and `predict_many` answers for all of them. scikit-learn's `fit`, `predict` and
+`predict_proba` are input validation around the one-setting call of those two.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+# One array per free parameter, all of one length: setting i is the i-th value of each.
+Settings = Mapping[str, np.ndarray]
+# `predict_many` keeps each block that it yields below this size, unless one setting alone is larger.
+BLOCK_BYTES = 16 * 2**20
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingRows:
+    """Validated training data, with whatever several fits on it can share."""
+
+    X: np.ndarray  # finite, C-ordered float64
+    y: np.ndarray  # int64 class codes, some of which may be absent, or float64 targets
+    n_classes: int  # 0 for regression
+    _derived: dict[Callable[..., Any], Any] = field(default_factory=dict, repr=False)
+
+    def derived(self, compute: Callable[["TrainingRows"], T]) -> T:
+        """`compute(self)`, computed once."""
+        if compute not in self._derived:
+            self._derived[compute] = compute(self)
+        return self._derived[compute]
+
+
+class SharedEstimator(BaseEstimator):
+    free_params: ClassVar[tuple[str, ...]]
+
+    def check_params(self) -> None:
+        """Raise `UserError` if a parameter is invalid."""
+        raise NotImplementedError
+
+    def fit_rows(self, rows: TrainingRows, settings: Settings) -> Self:
+        """Fit once for all of `settings`, on one thread and without validation."""
+        raise NotImplementedError
+
+    def predict_many(self, X: np.ndarray, settings: Settings) -> Iterator[np.ndarray]:
+        """Yield blocks of shape (settings, rows, classes) that cover `settings` in order.
+
+        Regression has one column in place of the classes.
+        """
+        raise NotImplementedError
+
+    def own_setting(self) -> Settings:
+        return {name: np.array([getattr(self, name)]) for name in self.free_params}
+
+    def _fit_validated(self, rows: TrainingRows) -> Self:
+        self.check_params()
+        return self.fit_rows(rows, self.own_setting())
+
+    def _predict_validated(self, X: np.ndarray) -> np.ndarray:
+        return next(self.predict_many(X, self.own_setting()))[0]
+
+    def _predict(self, X: ArrayLike) -> np.ndarray:
+        check_is_fitted(self)
+        return self._predict_validated(validate_data(self, X, reset=False, dtype=np.float64, order="C"))
+
+
+class SharedClassifier(ClassifierMixin, SharedEstimator):
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        features, labels = validate_data(self, X, y, dtype=np.float64, order="C")
+        check_classification_targets(labels)
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        return self._fit_validated(TrainingRows(features, codes.astype(np.int64), len(self.classes_)))
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        return self._predict(X)
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        winners = self._predict(X).argmax(axis=1)
+        return self.classes_[winners]
+
+
+class SharedRegressor(RegressorMixin, SharedEstimator):
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        features, targets = validate_data(self, X, y, dtype=np.float64, order="C", y_numeric=True)
+        return self._fit_validated(TrainingRows(features, np.array(targets, dtype=np.float64), 0))
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        return self._predict(X)[:, 0]

@@ -1,0 +1,1 @@
+"""From a dataset to scored trials: spaces, folds, metrics, the Optuna loop and nesting."""

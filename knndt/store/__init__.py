@@ -1,0 +1,1 @@
+"""The study folders, which are the source of truth, and exported models."""

@@ -1,0 +1,22 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import knndt.tracking  # noqa: F401  (switches MLflow's outbound defaults off before any test imports it)
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("seeded")
+os.environ.pop("MLFLOW_TRACKING_URI", None)
+if os.environ.get("KNNDT_DATA"):
+    os.environ["KNNDT_DATA"] = str(Path(os.environ["KNNDT_DATA"]).resolve())
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    """The folder of public tables. They are not part of the project, so tests that need them may skip."""
+    folder = Path(os.environ.get("KNNDT_DATA", "data"))
+    if not (folder / "penguins_raw.csv").exists():
+        pytest.skip("KNNDT_DATA does not name a folder with the public tables")
+    return folder
