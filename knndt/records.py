@@ -3,9 +3,11 @@
 Their fields are the stored format (docs/storage.md): a change must keep stored studies opening.
 """
 
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 FORMAT_VERSION = 1
@@ -181,3 +183,27 @@ class Result(Record):
     tree: TreeNode | None  # the top of the final tree
     notes: list[str]
     finished: datetime
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """Every prediction behind the headline. With repeated folds a row appears once per repeat."""
+
+    rows: np.ndarray
+    split: np.ndarray  # the outer split that held the row out
+    truth: np.ndarray  # class codes or targets
+    predictions: np.ndarray  # a column per class, or one for regression
+
+
+@dataclass(frozen=True, eq=False)
+class Boundaries:
+    """The winner, and simpler and richer variants of it, refitted on two columns alone."""
+
+    columns: np.ndarray  # the two names
+    xs: np.ndarray
+    ys: np.ndarray
+    titles: np.ndarray  # one per surface, the winner first
+    # (titles, ys, xs). Two classes: the positive class's probability. More: the class code. Else the value.
+    surfaces: np.ndarray
+    points: np.ndarray  # (rows, 2): a sample of the rows
+    point_targets: np.ndarray

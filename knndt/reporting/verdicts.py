@@ -1,0 +1,127 @@
+"""Results in plain words. Every sentence is plain text, which its reader escapes as it needs."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Any
+
+from knndt.analysis.comparison import (
+    FEWEST_DATASETS_FOR_A_TEST,
+    SIGNIFICANCE,
+    Ranking,
+    Scored,
+    are_paired,
+    difference,
+)
+from knndt.analysis.intervals import excludes_zero
+from knndt.metric_names import METRICS, loss_sign
+from knndt.records import Estimate, Params, StudyRecord
+
+SHORT_NAMES = {"k": "k", "max_depth": "d", "min_samples_leaf": "leaf", "min_samples_split": "split", "p": "p"}
+HEADLINE_WORDS = {"nested": "nested", "test": "test", "cv": "cross-validated"}
+
+
+def number(value: float) -> str:
+    """Three decimals for the usual scores, and four digits for those in large or tiny units."""
+    if value == 0 or 0.001 <= abs(value) < 10:
+        return f"{value:.3f}"
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:#.{4 if abs(value) > 1 else 2}g}"
+
+
+def with_interval(estimate: Estimate) -> str:
+    return f"{number(estimate.value)} ({number(estimate.low)} to {number(estimate.high)})"
+
+
+def setting(value: Any) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
+def short_name(params: Params) -> str:
+    """A configuration in a few words, such as `k21 manhattan cosine rank`."""
+    words = [
+        value if isinstance(value, str) else SHORT_NAMES.get(name, f"{name}=") + setting(value)
+        for name, value in params.items()
+    ]
+    return " ".join(words) or "defaults"
+
+
+def shown_metrics(record: StudyRecord) -> list[str]:
+    """The objective, then the metrics that readers look for first."""
+    usual = ["roc_auc", "accuracy"] if record.data.task == "classification" else ["rmse", "mae", "r2"]
+    return list(dict.fromkeys([record.protocol.metric, *usual]))[:3]
+
+
+def study_verdict(study: Scored) -> str:
+    """What won, how good it is, and whether that beats knowing nothing."""
+    record, result = study.record, study.result
+    metric = record.protocol.metric
+    return (
+        f"{record.model} ({short_name(result.best_params)}) has a {HEADLINE_WORDS[record.headline]} "
+        f"{METRICS[metric].label} of {with_interval(result.headline[metric])}, against a baseline of "
+        f"{number(result.baseline[metric])}.{baseline_warning(study)}"
+    )
+
+
+def baseline_warning(study: Scored) -> str:
+    """A sentence, after a space, unless the model clearly beats the baseline."""
+    change = study.result.over_baseline
+    if loss_sign(study.record.protocol.metric) * change.value >= 0:
+        return f" {study.record.model} does not beat the baseline."
+    return "" if excludes_zero(change) else f" {study.record.model} does not clearly beat the baseline."
+
+
+def pair_verdict(first: Scored, second: Scored) -> str:
+    names = f"{first.record.model} and {second.record.model}"
+    if not are_paired(first, second):
+        return f"{names} were evaluated in different ways, so they are not compared."
+    metric = first.record.protocol.metric
+    if loss_sign(metric) * difference(first, second, metric).value > 0:
+        first, second = second, first
+    gap = difference(first, second, metric)
+    figures = (
+        f"{METRICS[metric].label}, {first.record.model} minus {second.record.model}: {with_interval(gap)}"
+    )
+    if first.record.headline == "cv":
+        return f"{first.record.model} is ahead, but on the scores that chose it, which decide nothing; {figures}."
+    if excludes_zero(gap):
+        return f"{first.record.model} is better than {second.record.model}; {figures}."
+    return f"No clear difference between {names}; {figures}."
+
+
+def pair_verdicts(studies: Sequence[Scored]) -> list[str]:
+    """One dataset's models: all pairs of a few, or the leader against each of many."""
+    if len(studies) <= 3:
+        return [pair_verdict(first, second) for first, second in combinations(studies, 2)]
+    metric = studies[0].record.protocol.metric
+    leader = min(studies, key=lambda study: loss_sign(metric) * study.result.headline[metric].value)
+    return [pair_verdict(leader, other) for other in studies if other is not leader]
+
+
+def score_caveat(record: StudyRecord) -> str:
+    """What the headline scores are, in one sentence."""
+    intervals = "Intervals are approximate, at 95%."
+    if record.headline == "cv":
+        return f"These scores chose the winner, so they are optimistic: do not publish them. {intervals}"
+    if record.headline == "test":
+        return f"Test scores come from one held-out fifth of the rows. {intervals}"
+    return f"Nested scores repeat the whole search without the rows that score it. {intervals}"
+
+
+def ranking_verdict(ranking: Ranking) -> str:
+    ranks = ", ".join(f"{model} {rank:.2f}" for model, rank in ranking.mean_ranks.items())
+    opening = (
+        f"Mean rank by {METRICS[ranking.metric].label} ({ranking.evaluation}) over "
+        f"{len(ranking.datasets)} datasets: {ranks}."
+    )
+    if len(ranking.datasets) < FEWEST_DATASETS_FOR_A_TEST:
+        return f"{opening} With fewer than {FEWEST_DATASETS_FOR_A_TEST} datasets, no test can decide."
+    sentences = [opening]
+    if ranking.friedman_p is not None:
+        found = "the models differ" if ranking.friedman_p < SIGNIFICANCE else "no clear difference"
+        sentences.append(f"Friedman's test: {found} (p = {ranking.friedman_p:.2g}).")
+    for pair, p in ranking.pair_p.items():
+        better, worse = sorted(pair, key=ranking.mean_ranks.__getitem__)
+        found = f"{better} is better than {worse}"
+        if p >= SIGNIFICANCE:
+            found = f"No clear difference between {better} and {worse}"
+        sentences.append(f"{found} (Wilcoxon with Holm's correction, p = {p:.2g}).")
+    return " ".join(sentences)
