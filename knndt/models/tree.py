@@ -1,0 +1,214 @@
+"""The decision-tree estimators."""
+
+from collections.abc import Iterator, Sequence
+from numbers import Integral, Real
+from typing import ClassVar, Self
+
+import numpy as np
+from numba import njit
+from sklearn.utils.validation import check_is_fitted
+
+from knndt.errors import UserError, listing, unknown
+from knndt.models import growth, outline
+from knndt.models.base import (
+    BLOCK_BYTES,
+    Settings,
+    SharedClassifier,
+    SharedEstimator,
+    SharedRegressor,
+    TrainingRows,
+)
+from knndt.models.costs import CLASSIFICATION_COSTS, KERNEL, REGRESSION_COSTS, compiled_cost
+from knndt.models.extensions import is_reference
+from knndt.models.growth import DEPTH, FEATURE, GAIN, RIGHT, ROWS, THRESHOLD
+from knndt.models.tree_columns import read_only
+
+UNLIMITED = 2**62
+
+
+class SharedTree(SharedEstimator):
+    """One tree, grown for the loosest of several settings, holds the trees of all the others."""
+
+    free_params: ClassVar[tuple[str, ...]] = ("max_depth", "min_samples_split", "min_gain")
+
+    def __init__(
+        self, max_depth: int | None, cost: str, min_samples_leaf: int, min_samples_split: int, min_gain: float
+    ) -> None:
+        self.max_depth = max_depth
+        self.cost = cost
+        self.min_samples_leaf = min_samples_leaf
+        self.min_samples_split = min_samples_split
+        self.min_gain = min_gain
+
+    def check_params(self) -> None:
+        if self.max_depth is not None:
+            _check_whole("max_depth", self.max_depth, 1)
+        _check_whole("min_samples_leaf", self.min_samples_leaf, 1)
+        _check_whole("min_samples_split", self.min_samples_split, 2)
+        gain = self.min_gain
+        if isinstance(gain, bool) or not isinstance(gain, Real) or not 0 <= float(gain) < np.inf:
+            raise UserError(f"min_gain must be a number of 0 or more, not {gain!r}.")
+        self._check_cost()
+
+    def _check_cost(self) -> None:
+        raise NotImplementedError
+
+    def fit_rows(self, rows: TrainingRows, settings: Settings) -> Self:
+        depths, splits, gains = _limits(settings)
+        loosest = (int(depths.max()), int(splits.min()), int(self.min_samples_leaf), float(gains.min()))
+        self.links_, self.measures_, self.values_ = growth.grow(rows, self.cost, *loosest)
+        self.n_features_in_ = rows.X.shape[1]
+        return self
+
+    def predict_many(self, X: np.ndarray, settings: Settings) -> Iterator[np.ndarray]:
+        depths, splits, gains = _limits(settings)
+        queries, path = read_only(X), np.empty(len(self.links_), np.int64)
+        step = max(1, BLOCK_BYTES // max(1, len(X) * self.values_[0].nbytes))
+        for start in range(0, len(depths), step):
+            block = slice(start, start + step)
+            ends = np.empty((len(depths[block]), len(X)), np.int64)
+            links = read_only(self.links_, np.int64)
+            _descend(
+                links,
+                read_only(self.measures_),
+                queries,
+                depths[block],
+                splits[block],
+                gains[block],
+                path,
+                ends,
+            )
+            yield self.values_.take(ends, axis=0)
+
+    def get_depth(self) -> int:
+        """The most questions on the way to a leaf."""
+        check_is_fitted(self)
+        return int(self.links_[:, DEPTH].max())
+
+    def get_n_leaves(self) -> int:
+        check_is_fitted(self)
+        return (len(self.links_) + 1) // 2
+
+    def rules(self, feature_names: Sequence[str] | None = None) -> str:
+        """The tree as indented text. Names default to the training table's, else to x0, x1 and so on."""
+        check_is_fitted(self)
+        if feature_names is None:
+            feature_names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(self.n_features_in_)])
+        if len(feature_names) != self.n_features_in_:
+            raise UserError(
+                f"The tree has {self.n_features_in_} features, but got {len(feature_names)} names."
+            )
+        return outline.rules(self, [str(name) for name in feature_names], self._labels())
+
+    def _labels(self) -> list[str]:
+        raise NotImplementedError
+
+
+class TreeClassifier(SharedClassifier, SharedTree):
+    """A decision tree whose leaves predict their class shares.
+
+    Parameters
+    ----------
+    max_depth : the most questions on the way to a leaf; None for no limit.
+    cost : "gini", "entropy", "misclassification", or "module:attribute" for a function of the class shares.
+    min_samples_leaf : the fewest training rows that a split may leave on either side.
+    min_samples_split : the fewest training rows that a node needs to be split.
+    min_gain : the least that a split must take off the tree's mean cost per training row.
+
+    >>> TreeClassifier().fit([[1.0], [2.0], [4.0]], ["a", "a", "b"]).predict([[3.5]]).tolist()
+    ['b']
+    """
+
+    def __init__(
+        self,
+        max_depth: int | None = None,
+        cost: str = "gini",
+        min_samples_leaf: int = 1,
+        min_samples_split: int = 2,
+        min_gain: float = 0.0,
+    ) -> None:
+        super().__init__(max_depth, cost, min_samples_leaf, min_samples_split, min_gain)
+
+    def _check_cost(self) -> None:
+        if is_reference(self.cost):
+            compiled_cost(self.cost)
+        elif self.cost not in CLASSIFICATION_COSTS:
+            raise unknown("classification cost", self.cost, [*CLASSIFICATION_COSTS, "module:attribute"])
+
+    def _labels(self) -> list[str]:
+        # After `fit_rows` alone, the classes are their codes.
+        return [str(label) for label in getattr(self, "classes_", range(self.values_.shape[1]))]
+
+
+class TreeRegressor(SharedRegressor, SharedTree):
+    """A decision tree whose leaves predict their mean. The parameters are `TreeClassifier`'s."""
+
+    def __init__(
+        self,
+        max_depth: int | None = None,
+        cost: str = "squared_error",
+        min_samples_leaf: int = 1,
+        min_samples_split: int = 2,
+        min_gain: float = 0.0,
+    ) -> None:
+        super().__init__(max_depth, cost, min_samples_leaf, min_samples_split, min_gain)
+
+    def _check_cost(self) -> None:
+        if is_reference(self.cost):
+            raise UserError(
+                f"An own cost such as '{self.cost}' is a function of class shares, so it cannot serve "
+                f"regression. Choose from: {listing(REGRESSION_COSTS)}."
+            )
+        if self.cost not in REGRESSION_COSTS:
+            raise unknown("regression cost", self.cost, REGRESSION_COSTS)
+
+    def _labels(self) -> list[str]:
+        return []
+
+
+def _check_whole(name: str, value: object, least: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= UNLIMITED:
+        raise UserError(f"{name} must be a whole number of {least} or more, not {value!r}.")
+
+
+def _limits(settings: Settings) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    depths = [UNLIMITED if depth is None else depth for depth in settings["max_depth"].tolist()]
+    return (
+        np.array(depths, np.int64),
+        settings["min_samples_split"].astype(np.int64),
+        settings["min_gain"].astype(np.float64),
+    )
+
+
+# The arrays may come from a file, so indices are checked here.
+@njit(cache=True, nogil=True, boundscheck=True, **KERNEL)
+def _descend(
+    links: np.ndarray,
+    measures: np.ndarray,
+    X: np.ndarray,
+    depths: np.ndarray,
+    splits: np.ndarray,
+    gains: np.ndarray,
+    path: np.ndarray,
+    ends: np.ndarray,
+) -> None:
+    """Write to `ends` the node where each setting stops each row."""
+    for row in range(len(X)):
+        node = leaf_depth = 0
+        path[0] = node
+        while links[node, FEATURE] >= 0:
+            goes_left = X[row, links[node, FEATURE]] <= measures[node, THRESHOLD]
+            node = node + 1 if goes_left else links[node, RIGHT]
+            leaf_depth += 1
+            path[leaf_depth] = node
+        reach = 0
+        for s in range(len(depths)):
+            if s == 0 or splits[s] != splits[s - 1] or gains[s] != gains[s - 1]:
+                reach = 0
+                while (
+                    reach < leaf_depth
+                    and links[path[reach], ROWS] >= splits[s]
+                    and measures[path[reach], GAIN] >= gains[s]
+                ):
+                    reach += 1
+            ends[s, row] = path[reach if reach < depths[s] else depths[s]]
