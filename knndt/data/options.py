@@ -22,6 +22,11 @@ class DataOptions(BaseModel):
     columns: list[str] | None = None
     categorical: list[str] = []
     sheet: str | None = None
+    # Each of these is worked out from the file unless it is given.
+    header: bool | None = None
+    separator: str | None = Field(None, min_length=1, max_length=1)
+    decimal: Literal[".", ","] | None = None
+    encoding: str | None = None
     missing: Imputer | Literal["drop"] | list[Imputer] = "median"
     max_missing_in_row: float | None = Field(None, ge=0, le=1)
     max_missing_in_column: float | None = Field(None, ge=0, le=1)

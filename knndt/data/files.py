@@ -1,0 +1,71 @@
+"""From a path to a table, whatever the file's format."""
+
+import gzip
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+
+import charset_normalizer
+import pyarrow as pa
+
+from knndt.data import limits, workbook
+from knndt.data.arff import is_arff, read_arff
+from knndt.data.delimited import read_delimited
+from knndt.data.grid import Grid
+from knndt.data.options import DataOptions
+from knndt.data.table import Table, from_frame
+from knndt.errors import UserError
+
+# Left to choose among all code pages, the library takes short Western files for Asian or Arabic ones.
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+
+
+def read_table(path: Path, options: DataOptions, find_table: Callable[[Grid], Table]) -> Table:
+    """`find_table` picks the table out of rows that may have a title and may lack a header."""
+    if not path.is_file():
+        raise UserError(f"'{path}' is a folder, not a data file." if path.is_dir() else f"No file '{path}'.")
+    try:
+        limits.check_bytes(path.stat().st_size)
+        return _read(path, options, find_table)
+    except (OSError, EOFError, zlib.error, pa.ArrowException) as error:
+        raise UserError(f"Cannot read '{path}': {error}") from error
+
+
+def _read(path: Path, options: DataOptions, find_table: Callable[[Grid], Table]) -> Table:
+    suffix = path.suffix.lower()
+    if suffix in workbook.SUFFIXES:
+        grid, notes = workbook.read_sheet(path, options.sheet)
+        table = find_table(grid)
+        table.notes += notes
+        return table
+    if options.sheet is not None:
+        raise UserError(f"'{path.name}' is not a spreadsheet, so it has no sheet '{options.sheet}'.")
+    if suffix in (".parquet", ".pq"):
+        return _read_parquet(path)
+    text = _read_text(path, options.encoding)
+    if is_arff(text) or suffix == ".arff":
+        return read_arff(text)
+    return find_table(read_delimited(text, options.separator))
+
+
+def _read_parquet(path: Path) -> Table:
+    import pyarrow.parquet
+
+    with pyarrow.parquet.ParquetFile(path) as file:
+        limits.check_shape(file.metadata.num_rows, file.metadata.num_columns)
+        return from_frame(file.read().to_pandas())
+
+
+def _read_text(path: Path, encoding: str | None) -> str:
+    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+        data = file.read(limits.MOST_BYTES + 1)
+    limits.check_bytes(len(data))
+    match = charset_normalizer.from_bytes(
+        data, cp_isolation=[encoding] if encoding else ENCODINGS, threshold=float("inf")
+    ).best()
+    if match is None or "\0" in (text := str(match)):
+        raise UserError(
+            f"'{path.name}' is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. "
+            "Save it as CSV, ARFF, xlsx or Parquet, or set data.encoding."
+        )
+    return text

@@ -1,0 +1,137 @@
+"""The rows of a text file or a sheet, before it is known where the table in them starts and ends."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from knndt.data import limits
+from knndt.data.table import Table, column_names
+from knndt.data.text import counted
+from knndt.errors import UserError
+
+_BATCH = 1000  # rows held as Python strings at a time
+_TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
+
+
+@dataclass(frozen=True)
+class Grid:
+    cells: pd.DataFrame  # unpadded text, "" where there is none; the index is the line number
+    filled: np.ndarray  # marks the cells that are not ""
+    lengths: np.ndarray  # each row's number of cells, empty ones included
+
+    @classmethod
+    def of(cls, rows: Iterable[tuple[int, Sequence[str]]], unit: str = "line") -> "Grid":
+        """From numbered rows. Empty rows are left out."""
+        lines, lengths, flat = _flatten(rows)
+        starts = np.cumsum(lengths) - lengths
+        blank = len(flat) - 1
+        filled = np.zeros((len(lines), lengths.max(initial=0)), bool)
+        filled[np.arange(filled.shape[1]) < lengths[:, None]] = pc.not_equal(flat, "")[:blank]
+        used = filled.any(axis=1)
+        if not used.any():
+            raise UserError("The file is empty.")
+        columns = {
+            place: pd.array(flat.take(np.where(place < lengths, starts + place, blank)[used]), dtype="str")
+            for place in range(filled.shape[1])
+        }
+        return cls(pd.DataFrame(columns, pd.Index(lines[used], name=unit)), filled[used], lengths[used])
+
+    def top(self, count: int) -> list[list[str]]:
+        return self.cells.head(count).to_numpy().tolist()
+
+    def table(self, start: int, has_header: bool, width: int | None = None) -> Table:
+        """The table whose first row, header or data, is `start`."""
+        first = start + has_header
+        end = self._end(first)
+        width = width or self._width(start, end, has_header)
+        self._refuse_longer(first, end, width)
+        written = self.cells.iloc[start, :width].tolist() if has_header else [""] * width
+        # Spreadsheets often leave their first columns empty, as a margin.
+        margin = int(self.filled[start:end].any(axis=0).argmax()) if has_header else 0
+        frame = self.cells.iloc[first:end].reindex(columns=range(margin, width), fill_value="")
+        table = Table(frame.set_axis(column_names(written[margin:]), axis=1), positional=not has_header)
+        unit = str(self.cells.index.name)
+        if start:
+            table.notes.append(f"Skipped {counted(start, unit)} of text above the table.")
+        if end < len(self.cells):
+            table.notes.append(f"Skipped the totals or remarks from {unit} {self.cells.index[end]} on.")
+        if (short := self.lengths[first:end] < width).any():
+            table.notes.append(
+                f"{counted(short.sum(), unit)} ended early (first: {unit} {frame.index[short][0]}); "
+                "the last cells count as missing."
+            )
+        if has_header:
+            _skip_repeated_headers(table, written[margin:])
+        return table
+
+    def _end(self, first: int) -> int:
+        """Where the data stop, and a line of totals or remarks below them begins."""
+        end = len(self.cells)
+        if self.filled[: first + 1].sum(axis=1).max() < 3:
+            return end
+        counts, lines = self.filled.sum(axis=1), self.cells.index
+        lone = end
+        while lone > first + 1 and counts[lone - 1] == 1:
+            lone -= 1
+        # A lone cell is data, too, unless it lacks the separators or stands apart from the rows above.
+        apart = (row for row in range(lone, end) if self.lengths[row] == 1 or lines[row] > lines[row - 1] + 1)
+        end = next((row for row in apart if self._is_phrase(row)), end)
+        labels = self.cells.iloc[first:end, 0]
+        if len(labels) > 1 and labels.iloc[-1].casefold().rstrip(":") in _TOTALS:
+            return end - int((labels == labels.iloc[-1]).sum() == 1)
+        return end
+
+    def _is_phrase(self, row: int) -> bool:
+        cell = self.cells.iloc[row, int(self.filled[row].argmax())]
+        return " " in cell or not any(character.isalnum() for character in cell)
+
+    def _width(self, start: int, end: int, has_header: bool) -> int:
+        """Up to the last column that is named, or that most rows reach and some fill."""
+        filled = self.filled[start:end]
+        if has_header:
+            shown = filled[0] | (filled.mean(axis=0) > 0.5)
+            reach = self.lengths[start]
+        else:
+            shown, reach = filled.any(axis=0), np.bincount(self.lengths[start:end]).argmax()
+        return int(np.flatnonzero(shown[:reach]).max(initial=0)) + 1
+
+    def _refuse_longer(self, first: int, end: int, width: int) -> None:
+        longer = np.flatnonzero(self.filled[first:end, width:].any(axis=1))
+        if len(longer):
+            row = first + longer[0]
+            raise UserError(
+                f"{str(self.cells.index.name).capitalize()} {self.cells.index[row]} has "
+                f"{np.flatnonzero(self.filled[row])[-1] + 1} cells, but the table has {width}. "
+                "Name every column and quote cells that hold the separator, or set data.separator."
+            )
+
+
+def _flatten(rows: Iterable[tuple[int, Sequence[str]]]) -> tuple[np.ndarray, np.ndarray, pa.Array]:
+    """Line numbers, row lengths, and all the cells in one array that ends with an extra empty one."""
+    lines: list[int] = []
+    lengths: list[int] = []
+    chunks, widest, remaining = [], 0, iter(rows)
+    while batch := list(islice(remaining, _BATCH)):
+        numbers, cells = zip(*batch, strict=True)
+        lines += numbers
+        lengths += map(len, cells)
+        widest = max(widest, *map(len, cells))
+        limits.check_shape(len(lines) - 1, widest)
+        chunks.append(pc.utf8_trim_whitespace(pa.array(cells, pa.list_(pa.large_string())).flatten()))
+    flat = pa.concat_arrays([*chunks, pa.array([""], pa.large_string())])
+    return np.array(lines, np.int64), np.array(lengths, np.int64), flat
+
+
+def _skip_repeated_headers(table: Table, header: list[str]) -> None:
+    """Files that were joined end to end repeat their header."""
+    frame = table.frame
+    suspects = frame[frame.iloc[:, 0] == header[0]]
+    repeats = suspects.index[(suspects.to_numpy() == np.array(header, object)).all(axis=1)]
+    if len(repeats) and len(header) > 1:
+        table.frame = frame.drop(index=repeats)
+        table.notes.append(f"Skipped {counted(len(repeats), 'row')} that repeated the header.")

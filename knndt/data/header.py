@@ -1,0 +1,120 @@
+"""Where the table starts among a file's first rows, and whether it starts with column names."""
+
+import re
+from statistics import median_high
+
+from knndt.data.grid import Grid
+from knndt.data.numbers import NUMERIC_GAPS, is_number
+from knndt.data.options import DataOptions
+from knndt.data.table import Table
+from knndt.data.text import name_key
+
+TOP_ROWS = 100
+_COLUMNS_SEEN = 60  # enough to tell names from data
+
+Row = list[str]
+
+
+def find_table(grid: Grid, options: DataOptions) -> Table:
+    rows = grid.top(TOP_ROWS)
+    start, looks_like_header = _find_start(rows, options)
+    has_header = looks_like_header if options.header is None else options.header
+    table = grid.table(start, has_header)
+    if not has_header and not options.columns:
+        table.notes.append(
+            f"The file has no header, so its columns are c1 to c{table.frame.shape[1]} "
+            "(data.columns names them; data.header overrules)."
+        )
+    return table
+
+
+def is_word(cell: str) -> bool:
+    return bool(re.search(r"[^\W\d_]", cell)) and cell.casefold() not in NUMERIC_GAPS and not is_number(cell)
+
+
+def _find_start(rows: list[Row], options: DataOptions) -> tuple[int, bool]:
+    lower = rows[len(rows) // 2 :]  # past any title
+    usual_count = median_high(map(_count, lower))
+    numeric = _numeric_places(lower)
+    wide = [place for place, row in enumerate(rows) if _count(row) > usual_count / 2 and not _is_remark(row)]
+    wide = [place for place in wide if _count(rows[place]) > 1] or wide or [0]
+
+    def has_words(row: Row) -> bool:
+        return any(is_word(row[place]) for place in numeric)
+
+    def has_numbers(row: Row) -> bool:
+        return any(is_number(row[place]) for place in numeric)
+
+    first_data = next(
+        (place for place in wide if has_numbers(rows[place]) and not has_words(rows[place])), None
+    )
+    worded = [place for place in wide if place < (first_data or len(rows)) and has_words(rows[place])]
+    if worded and first_data != wide[0]:
+        # A title can have several cells too, but the header is the row that fits the data best.
+        longest = max(map(_extent, lower))
+        start = min(worded, key=lambda place: abs(_count(rows[place]) - longest))
+        if not _repeats_below(rows, start) or not has_numbers(rows[start]):
+            return start, True
+    start = wide[0]
+    if _names_columns(rows, start, options):
+        return start, True
+    # Without a header, a sparse first row is data if it has a number where numbers belong.
+    return next((place for place in range(start) if has_numbers(rows[place])), start), False
+
+
+def _names_columns(rows: list[Row], start: int, options: DataOptions) -> bool:
+    """For a first row with no word above a column of numbers."""
+    cells = [name_key(cell) for cell in rows[start] if cell]
+    if options.columns and cells == [name_key(name) for name in options.columns]:
+        return True
+    if not options.columns and options.target and name_key(options.target) in cells:
+        return True
+    if len(cells) > 2 and cells == [str(place) for place in range(len(cells))]:
+        return True  # pandas' names for columns that have none
+    if _repeats_below(rows, start):
+        return False
+    if not any(map(is_number, cells)):
+        return any(map(is_word, cells))
+    # Names such as 2023, 2024, outcome: the word must stand over a column of a few recurring values.
+    below = rows[start + 1 :]
+    return any(
+        is_word(cell) and len({row[place] for row in below}) <= len(below) / 10 and _is_among_first(cell)
+        for place, cell in enumerate(rows[start])
+    )
+
+
+def _is_among_first(cell: str) -> bool:
+    return name_key(cell) in {"class", "target", "label", "outcome", "y"}
+
+
+def _repeats_below(rows: list[Row], start: int) -> bool:
+    """Whether most words of a row come again in their columns, as categories do and names do not."""
+    below = [row for row in rows[start + 1 :] if row != rows[start]]
+    again = [
+        any(row[place].casefold() == cell.casefold() for row in below)
+        for place, cell in enumerate(rows[start][:_COLUMNS_SEEN])
+        if is_word(cell)
+    ]
+    return bool(again) and sum(again) >= len(again) / 2
+
+
+def _numeric_places(rows: list[Row]) -> list[int]:
+    places = []
+    for place in [*range(len(rows[0]))][:_COLUMNS_SEEN]:
+        cells = [row[place] for row in rows[-20:] if row[place].casefold() not in NUMERIC_GAPS]
+        if sum(map(is_number, cells)) > len(cells) / 2:
+            places.append(place)
+    return places
+
+
+def _is_remark(row: Row) -> bool:
+    return row[0].startswith("# ") and _count(row) < len(row)
+
+
+def _count(row: Row) -> int:
+    return sum(map(bool, row))
+
+
+def _extent(row: Row) -> int:
+    places = [place for place, cell in enumerate(row) if cell]
+    return places[-1] - places[0] + 1

@@ -1,0 +1,52 @@
+"""The way in: a file, a built-in name or a DataFrame becomes a dataset."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from knndt.data import limits
+from knndt.data.builtin import BUILT_IN, BuiltIn, read_built_in
+from knndt.data.dataset import Dataset
+from knndt.data.files import read_table
+from knndt.data.header import find_table
+from knndt.data.new_rows import read_new_rows
+from knndt.data.options import DataOptions
+from knndt.data.table import from_frame, refuse_repeated_names
+from knndt.data.text import name_key
+from knndt.data.understanding import understand
+from knndt.errors import UserError
+
+__all__ = ["load_dataset", "read_new_rows"]
+
+
+def load_dataset(
+    options: DataOptions, frame: pd.DataFrame | None = None, *, target_required: bool = True
+) -> Dataset:
+    """Reads `frame` if there is one, else `options.source`.
+
+    Without `target_required`, a table that could not be trained on is still described.
+    """
+    credit = None
+    if frame is not None:
+        table = from_frame(frame)
+    elif options.source is None:
+        raise UserError("No data was given. Set data.source to a file or a built-in dataset's name.")
+    elif built_in := BUILT_IN.get(options.source):
+        table, credit = read_built_in(options.source), built_in.credit
+        options = _with_defaults(options, built_in)
+    else:
+        table = read_table(Path(options.source), options, lambda grid: find_table(grid, options))
+    limits.check_shape(*table.frame.shape)
+    if options.columns:
+        table.rename(options.columns)
+    refuse_repeated_names(list(table.frame.columns))
+    table.frame.attrs = {"decimal": options.decimal}
+    return understand(table, options, credit, target_required)
+
+
+def _with_defaults(options: DataOptions, built_in: BuiltIn) -> DataOptions:
+    if options.target and name_key(options.target) != built_in.target:
+        return options
+    return options.model_copy(
+        update={"target": built_in.target, "positive": options.positive or built_in.positive}
+    )

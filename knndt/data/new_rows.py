@@ -1,0 +1,90 @@
+"""A file of new rows, found and named by what was saved at training."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from knndt.data.files import read_table
+from knndt.data.grid import Grid
+from knndt.data.header import TOP_ROWS, find_table, is_word
+from knndt.data.numbers import is_number
+from knndt.data.options import DataOptions
+from knndt.data.table import Table
+from knndt.data.text import GAPS, level_key, name_key
+from knndt.errors import UserError
+from knndt.records import DataSummary
+
+
+def read_new_rows(
+    path: Path, summary: DataSummary, *, sheet: str | None = None, options: DataOptions | None = None
+) -> pd.DataFrame:
+    """All the file's columns, with cells as written. The index says which line each row came from.
+
+    Of `options`, only the separator, the decimal mark and the encoding are used.
+    """
+    options = (options or DataOptions()).model_copy(update={"sheet": sheet})
+    table = read_table(Path(path), options, lambda grid: _find_table(grid, summary))
+    frame = table.frame
+    if frame.empty:
+        raise UserError(f"'{Path(path).name}' has no rows below its header.")
+    if summary.header and (table.positional or not _names_features(list(frame.columns), summary)):
+        frame = frame.set_axis(_names_by_place(frame.shape[1], summary.header, summary.target), axis=1)
+    frame.attrs["decimal"] = options.decimal
+    return frame
+
+
+def _find_table(grid: Grid, summary: DataSummary) -> Table:
+    rows = grid.top(TOP_ROWS)
+    wanted = {name_key(column.name) for column in summary.features}
+    start = int(np.argmax([len(wanted & set(map(name_key, row))) for row in rows]))
+    if _names_features(rows[start], summary):
+        return grid.table(start, has_header=True)
+    if summary.header is None:
+        return find_table(grid, DataOptions(header=True))  # so that the missing columns get named
+    known = {level_key(level) for column in summary.features for level in column.levels}
+    least = len(summary.header) - 1
+
+    def is_data(place: int) -> bool:
+        cells = [cell for cell in rows[place] if cell]
+        fits = any(is_number(cell) or level_key(cell) in known for cell in cells) or not any(
+            map(is_word, cells)
+        )
+        return fits and grid.lengths[place] >= least
+
+    start = next(filter(is_data, range(len(rows))), 0)
+    return grid.table(start, has_header=False, width=_width(grid, start, summary.header, summary))
+
+
+def _names_features(cells: list[str], summary: DataSummary) -> bool:
+    wanted = {name_key(column.name) for column in summary.features}
+    return len(wanted & set(map(name_key, cells))) > len(wanted) / 2
+
+
+def _width(grid: Grid, start: int, header: list[str], summary: DataSummary) -> int:
+    """Of a file without a header: with the target's column, or one less without."""
+    full = len(header)
+    written = int(np.bincount(grid.lengths[start:]).argmax())
+    if written < full or grid.filled[start:, full - 1 :].any():
+        return min(written, full)
+    # The last cells are all empty: either gaps, or trailing separators in a file that has no target.
+    cells = set(map(level_key, grid.cells.iloc[start:, header.index(summary.target)].unique())) - GAPS
+    if header[-1] == summary.target or cells <= set(map(level_key, summary.classes)):
+        return full
+    if summary.task == "classification":
+        return full - 1
+    raise UserError(
+        f"Every line ends in an empty cell, so it is unclear whether the file holds '{summary.target}'. "
+        "Give the file a header."
+    )
+
+
+def _names_by_place(width: int, header: list[str], target: str) -> list[str]:
+    if width == len(header):
+        return header
+    if width == len(header) - 1:
+        return [name for name in header if name != target]
+    raise UserError(
+        f"The file has {width} columns and not the model's column names. Without those names it needs "
+        f"{len(header)} columns, or {len(header) - 1} without the target, in the order used for training."
+    )

@@ -1,0 +1,51 @@
+"""A table as it was read, before anything in it is understood."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from knndt.data.cells import repeated_name
+from knndt.data.text import name_key, tidy
+from knndt.errors import UserError
+
+
+@dataclass
+class Table:
+    frame: pd.DataFrame  # its index is each row's line or row number, for messages
+    notes: list[str] = field(default_factory=list)
+    positional: bool = False  # the column names are not the file's own
+    nominal: list[int] = field(default_factory=list)  # places of columns declared to be categories
+    last_is_target: bool = False
+
+    def rename(self, names: list[str]) -> None:
+        if len(names) != self.frame.shape[1]:
+            raise UserError(
+                f"data.columns gives {len(names)} names, but the table has {self.frame.shape[1]} columns."
+            )
+        self.frame.columns = pd.Index(column_names(names))
+        self.positional = True
+
+
+def column_names(written: Iterable[object]) -> list[str]:
+    """Tidied; a column without a name is called after its place."""
+    return [tidy(name) or f"c{place}" for place, name in enumerate(written, 1)]
+
+
+def refuse_repeated_names(names: list[str]) -> None:
+    counts = Counter(map(name_key, names))
+    for name in names:
+        if counts[name_key(name)] > 1:
+            raise repeated_name(name)
+
+
+def from_frame(frame: pd.DataFrame) -> Table:
+    """A DataFrame's table. A named index becomes a column, since it may say whose rows these are."""
+    if not isinstance(frame, pd.DataFrame):
+        raise UserError(f"The data must be a pandas DataFrame, not a {type(frame).__name__}.")
+    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    frame = frame.reset_index(named) if named else frame
+    frame = frame.set_axis(column_names(frame.columns), axis=1)
+    nominal = [place for place, kind in enumerate(frame.dtypes) if isinstance(kind, pd.CategoricalDtype)]
+    return Table(frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="row")), nominal=nominal)

@@ -1,0 +1,68 @@
+"""Cells as text: which are gaps, and which spellings mean the same."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+
+# "None", "-" and "unknown" are not here: among categories they are answers.
+GAPS = frozenset({"", "?", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>", "nat", "\\n"})
+_SIMPLE_NUMBER = re.compile(r"[+-]?([0-9]{1,30}([.,][0-9]{0,30})?|\.[0-9]{1,30})(e[+-]?[0-9]{1,2})?")
+
+
+def tidy(text: object) -> str:
+    """Without padding, and with single plain spaces inside."""
+    return " ".join(unicodedata.normalize("NFC", str(text)).split())
+
+
+def name_key(name: object) -> str:
+    return tidy(name).casefold()
+
+
+def name_words(name: str) -> str:
+    """`PatientID` and `patient_id` both give "patient id"."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).replace("#", " no ")
+    return " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
+
+
+def level_key(value: object) -> str:
+    """What the spellings of one category share: "Yes" and " yes"; 1, 1.0 and "01"."""
+    key = name_key(value)
+    if not _SIMPLE_NUMBER.fullmatch(key):
+        return key
+    digits = f"{Decimal(key.replace(',', '.')):f}"
+    digits = digits.rstrip("0").rstrip(".") if "." in digits else digits
+    return "0" if digits == "-0" else digits
+
+
+def in_order(keys: Iterable[str]) -> list[str]:
+    """Level keys sorted: by value if all are numbers."""
+    keys = list(keys)
+    return sorted(keys, key=Decimal) if all(map(_SIMPLE_NUMBER.fullmatch, keys)) else sorted(keys)
+
+
+def as_text(cells: pd.Series) -> pd.Series:
+    """Any column as unpadded strings, with "" for an absent value."""
+    return cells.astype("str").fillna("").str.strip()
+
+
+def is_gap(cells: pd.Series) -> np.ndarray:
+    return as_text(cells).str.lower().isin(GAPS).to_numpy()
+
+
+def locate(cells: pd.Series, where: np.ndarray) -> str:
+    """Names the first marked cell, for a message. The index says where each row came from."""
+    position = int(where.argmax())
+    value = tidy(cells.iloc[position])
+    shown = value if len(value) <= 40 else value[:40] + "…"
+    place = f"line {cells.index[position]}" if cells.index.name == "line" else f"row {position + 1}"
+    if cells.index.name == "row":
+        place = f"row {cells.index[position]}"
+    return f"'{shown}' in column '{cells.name}', {place}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")

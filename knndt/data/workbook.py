@@ -1,0 +1,45 @@
+"""Spreadsheets."""
+
+import zipfile
+from pathlib import Path
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+from knndt.data import limits
+from knndt.data.grid import Grid
+from knndt.data.text import name_key
+from knndt.errors import UserError, listing, unknown
+
+SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+
+
+def read_sheet(path: Path, sheet: str | None) -> tuple[Grid, list[str]]:
+    """The named sheet, or else the visible one with the most cells, and a note on that choice."""
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            limits.check_bytes(sum(member.file_size for member in archive.infolist()))
+    try:
+        with CalamineWorkbook.from_path(path) as book:
+            visible = [one.name for one in book.sheets_metadata if one.visible == SheetVisibleEnum.Visible]
+            names = visible if sheet is None else [_find_sheet(book.sheet_names, sheet)]
+            chosen = max(map(book.get_sheet_by_name, names), key=lambda one: one.height * one.width)
+            limits.check_shape(chosen.height - 1, chosen.width)
+            rows = chosen.to_python()
+    except CalamineError as error:
+        raise UserError(f"Cannot open '{path.name}' as a spreadsheet: {error}.") from error
+    first = chosen.start[0] + 1 if chosen.start else 1
+    grid = Grid.of(enumerate(([_text(cell) for cell in row] for row in rows), first), unit="row")
+    note = f"Read sheet '{chosen.name}', the largest of {listing(names)} (data.sheet picks another)."
+    return grid, [note] if len(names) > 1 else []
+
+
+def _find_sheet(names: list[str], wanted: str) -> str:
+    for name in names:
+        if name_key(name) == name_key(wanted):
+            return name
+    raise unknown("sheet", wanted, names)
+
+
+def _text(cell: object) -> str:
+    """A spreadsheet stores 3 as 3.0."""
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
