@@ -29,3 +29,7 @@ def chance_precision(data: DataSummary) -> float:
     if data.positive is None:
         return 1 / len(data.classes)
     return data.classes[data.positive] / data.rows
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

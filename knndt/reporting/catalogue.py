@@ -1,0 +1,136 @@
+"""The figures of a study: what each is called, when it exists, and how to read it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from knndt.store.folder import FinishedStudy
+
+
+@dataclass(frozen=True)
+class FigureKind:
+    name: str
+    painter: str  # module:function under knndt.reporting.figures, named so that matplotlib loads late
+    topic: Literal["scores", "settings", "columns", "model"]
+    caption: str
+    applies: Callable[[FinishedStudy], bool] = lambda study: True
+    shared: bool = False  # one drawing for all the paired models of a dataset
+    row_level: bool = False
+
+    @property
+    def file(self) -> str:
+        return f"{self.name}.svg"
+
+
+def classifies(study: FinishedStudy) -> bool:
+    return study.record.data.task == "classification"
+
+
+def varies_complexity(study: FinishedStudy) -> bool:
+    name = study.record.complexity
+    if name is None:
+        return False
+    return len({trial.params.get(name) for trial in study.trials if trial.error is None} - {None}) > 1
+
+
+KINDS = (
+    FigureKind(
+        "curves",
+        "curves:held_out",
+        "scores",
+        "How well each model does on rows that it was not fitted on.",
+        shared=True,
+    ),
+    FigureKind(
+        "calibration",
+        "predictions:calibration",
+        "scores",
+        "On the diagonal, a probability means what it says. Each point stands for a group of rows with "
+        "similar predictions.",
+        classifies,
+        shared=True,
+    ),
+    FigureKind(
+        "thresholds",
+        "predictions:thresholds",
+        "scores",
+        "A row is assigned to a class when its probability reaches the threshold. Raising it misses more "
+        "members and raises fewer false alarms.",
+        classifies,
+        shared=True,
+    ),
+    FigureKind(
+        "confusion",
+        "predictions:confusion",
+        "scores",
+        "What the members of each class were taken for. The diagonal is correct.",
+        classifies,
+    ),
+    FigureKind(
+        "residuals",
+        "predictions:residuals",
+        "scores",
+        "A slope or a funnel means that the error depends on the size of the prediction.",
+        lambda study: not classifies(study),
+        row_level=True,
+    ),
+    FigureKind(
+        "bias-variance",
+        "search:bias_variance",
+        "settings",
+        "Where training and validation scores are both poor, the model is too simple (bias). Where they "
+        "part, it is learning noise (variance).",
+        varies_complexity,
+    ),
+    FigureKind(
+        "curves-by-complexity",
+        "curves:by_complexity",
+        "settings",
+        "The same model, made simpler and richer.",
+        varies_complexity,
+    ),
+    FigureKind(
+        "search",
+        "search:history",
+        "settings",
+        "How the search went, and which settings account for the differences between its trials.",
+        lambda study: study.result.trials - study.result.failed > 1,
+    ),
+    FigureKind(
+        "ablation",
+        "columns:ablation",
+        "columns",
+        "An interval that crosses zero shows no clear effect. Columns that carry the same information "
+        "stand in for each other, so each can look needless alone.",
+        lambda study: bool(study.result.ablations),
+        shared=True,
+    ),
+    FigureKind(
+        "importances",
+        "columns:importances",
+        "columns",
+        "A longer bar marks a column that matters more. Each method has its own units, so compare the "
+        "order of the columns. A coefficient's sign gives its direction.",
+        lambda study: any(study.result.importances.values()),
+        shared=True,
+    ),
+    FigureKind(
+        "boundaries",
+        "boundaries:surfaces",
+        "model",
+        "An illustration on two columns alone: the model that was scored uses them all.",
+        lambda study: study.files.boundaries.exists(),
+        row_level=True,
+    ),
+    FigureKind(
+        "tree",
+        "tree:diagram",
+        "model",
+        "Start on the left, and follow the answers.",
+        lambda study: study.result.tree is not None,
+    ),
+)
+
+
+def kinds_for(study: FinishedStudy) -> list[FigureKind]:
+    return [kind for kind in KINDS if kind.applies(study)]

@@ -1,0 +1,1 @@
+"""Study-level figures. Only this package imports matplotlib, and it never uses pyplot."""

@@ -1,0 +1,215 @@
+"""The style and the page that every figure shares.
+
+Layouts are fixed, in inches: matplotlib's automatic ones cost more than the drawing itself.
+"""
+
+import io
+import textwrap
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from math import ceil
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.lines import Line2D
+from matplotlib.textpath import text_to_path
+from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import ScaledTranslation
+
+from knndt.reporting.catalogue import FigureKind
+from knndt.reporting.labels import shorten
+from knndt.store.folder import FinishedStudy
+
+FULL, HALF = 9.0, 4.4  # widths
+EDGE = 0.12
+LINE_HEIGHT = 0.16
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333")
+MARKERS = "os^Dv"
+GREY = "#777777"
+Style = dict[str, Any]
+Legend = Sequence[tuple[str, Style]]
+GUIDE: Style = {"color": GREY, "linewidth": 1, "linestyle": "--"}
+
+
+class Sheet(Figure):
+    def _repr_svg_(self) -> str:
+        """Notebooks show a plain Figure only after pyplot has been imported."""
+        return to_svg(self).decode()
+
+
+@contextmanager
+def _our_style() -> Iterator[None]:
+    with matplotlib.style.context(["default", Path(__file__).with_name("knndt.mplstyle")]):  # noqa: SIM117
+        with warnings.catch_warnings():
+            # Text stays text in the SVG, so the viewer's fonts supply the scripts that ours lacks.
+            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+            yield
+
+
+def paint(kind: FigureKind, studies: Sequence[FinishedStudy]) -> Figure:
+    painter = resolve_name(f"{__package__}.{kind.painter}")
+    with _our_style():
+        return painter(studies if kind.shared else studies[0])
+
+
+def to_svg(figure: Figure) -> bytes:
+    buffer = io.BytesIO()
+    with _our_style():
+        figure.savefig(buffer, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
+    return buffer.getvalue()
+
+
+def colour(place: int) -> str:
+    return COLOURS[place % len(COLOURS)]
+
+
+def model_colours(studies: Sequence[FinishedStudy]) -> list[str]:
+    """KNN and the tree have the same colours in every figure, whatever stands beside them."""
+    names = [study.record.model for study in studies]
+    order = list(dict.fromkeys(["knn", "tree", *names]))
+    return [colour(order.index(name)) for name in names]
+
+
+def model_name(study: FinishedStudy) -> str:
+    return shorten(study.record.model, 24)
+
+
+def about(study: FinishedStudy) -> str:
+    return f"{shorten(study.record.dataset, 40)}, {model_name(study)}"
+
+
+def held_out_note(studies: Sequence[FinishedStudy]) -> str:
+    record = studies[0].record
+    rows = {
+        "nested": "rows held out of the search",
+        "test": "the test rows",
+        "cv": "the folds that chose the winner, so optimistic",
+    }
+    return f"{shorten(record.dataset, 40)}: {rows[record.headline]}"
+
+
+def sample(count: int, most: int) -> np.ndarray:
+    """The places of at most `most` of `count` points, the same each time."""
+    return np.sort(np.random.default_rng(0).choice(count, min(count, most), replace=False))
+
+
+@lru_cache(maxsize=1024)
+def text_width(text: str, size: float = 9) -> float:
+    return text_to_path.get_text_width_height_descent(text, FontProperties(size=size), False)[0] / 72
+
+
+def fitted(text: str, inches: float, size: float = 9) -> str:
+    """`text` on one line, shortened until it is no wider than `inches`."""
+    line = shorten(text, 200)
+    while len(line) * size / 72 > inches and len(line) > 3 and (width := text_width(line, size)) > inches:
+        line = shorten(text, max(3, min(len(line) - 1, int(len(line) * inches / width))))
+    return line
+
+
+def wrapped(text: str, inches: float, size: float, most_lines: int) -> list[str]:
+    text = shorten(text, 400)
+    width = text_width(text, size)
+    if width <= inches:
+        return [text]
+    lines = textwrap.wrap(text, max(4, int(0.94 * len(text) * inches / width)))
+    lines[most_lines - 1 :] = [" ".join(lines[most_lines - 1 :])]
+    return [fitted(line, inches, size) for line in lines if line]
+
+
+def sheet(
+    title: str,
+    note: str,
+    *,
+    legend: Legend = (),
+    width: float = FULL,
+    grid: tuple[int, int] = (1, 1),
+    plot_height: float = 2.7,
+    left: float = 0.8,
+    gap: float = 0.85,
+    above: float = 0.12,
+    below: float = 0.52,
+) -> tuple[Figure, list[Axes]]:
+    """A title, a note, rows and columns of plots with room `above` and `below` each, and a legend."""
+    rows, columns = grid
+    note_lines = wrapped(note, width - 2 * EDGE, 8.5, 4)
+    head = 0.4 + LINE_HEIGHT * len(note_lines)
+    entry_width = max((text_width(text) for text, _ in legend), default=0) + 0.62
+    legend_rows = ceil(len(legend) / max(1, int(width / entry_width)))
+    foot = 0.06 + 0.2 * legend_rows
+    row_height = above + plot_height + below
+    height = head + rows * row_height + foot
+
+    figure = Sheet(figsize=(width, height))
+    x = EDGE / width
+    figure.text(x, 1 - 0.25 / height, fitted(title, width - 2 * EDGE, 12.5), size=11, weight="bold")
+    for place, line in enumerate(note_lines):
+        figure.text(x, 1 - (0.45 + LINE_HEIGHT * place) / height, line, size=8.5, color="#555555")
+    if legend:
+        figure.legend(
+            [Line2D([], [], **style) for _, style in legend],
+            [text for text, _ in legend],
+            loc=("lower center"),
+            bbox_to_anchor=(0.5, 0.06 / height),
+            ncols=ceil(len(legend) / legend_rows),
+        )
+    plot_width = (width - left - 0.25 - gap * (columns - 1)) / columns
+    corners = [
+        (left + column * (plot_width + gap), foot + row * row_height + below)
+        for row in reversed(range(rows))
+        for column in range(columns)
+    ]
+    size = (plot_width / width, plot_height / height)
+    return figure, [_plot(figure, (x / width, y / height, *size)) for x, y in corners]
+
+
+def _plot(figure: Figure, box: tuple[float, float, float, float]) -> Axes:
+    axes = figure.add_axes(box)
+    across = box[2] * figure.get_figwidth()
+    axes.xaxis.set_major_locator(MaxNLocator(5 if across > 2.5 else 3, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    return axes
+
+
+def plot_size(axes: Axes) -> tuple[float, float]:
+    width, height = axes.bbox.size / axes.figure.dpi
+    return width, height
+
+
+def label(axes: Axes, x: str = "", y: str = "", title: str = "") -> None:
+    width, height = plot_size(axes)
+    axes.set_xlabel(fitted(x, width + 0.3))
+    axes.set_ylabel(fitted(y, height + 0.3))
+    axes.set_title(fitted(title, width + 0.1, 9.5))
+
+
+def unit_square(axes: Axes) -> None:
+    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+
+
+def margin_for(names: Sequence[str]) -> float:
+    """The room that `name_rows` needs."""
+    return max(text_width(name, 8.5) for name in names) + EDGE + 0.1
+
+
+def name_rows(axes: Axes, names: Sequence[str]) -> None:
+    """Name the rows 0, 1, … from the top, with plain text, which costs a fraction of a tick."""
+    axes.set(yticks=[], ylim=(len(names) - 0.5, -0.5))
+    beside = axes.get_yaxis_transform() + ScaledTranslation(-0.07, 0, axes.figure.dpi_scale_trans)
+    for place, name in enumerate(names):
+        if name:
+            axes.text(0, place, name, transform=beside, ha="right", va="center_baseline", size=8.5)
+
+
+def strokes(starts: np.ndarray, ends: np.ndarray, heights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Horizontal strokes as the x and y of one broken line: a single artist, however many they are."""
+    gaps = np.full(len(heights), np.nan)
+    return np.column_stack([starts, ends, gaps]).ravel(), np.repeat(heights, 3)

@@ -1,0 +1,131 @@
+"""What the trials show: bias and variance, the search's course, and the settings that matter."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from knndt.metric_names import METRICS, loss_sign
+from knndt.records import Scores, Trial
+from knndt.reporting.figures import canvas
+from knndt.reporting.figures.trial_slices import along_complexity, complexity_name
+from knndt.reporting.search_extent import extent, is_exhaustive
+from knndt.reporting.verdicts import number
+from knndt.store.folder import FinishedStudy
+
+MOST_PLOTS = 4
+MOST_DOTS = 500
+MOST_SETTINGS = 10
+TRAINING: canvas.Style = {"linestyle": ":", "linewidth": 1.4}
+WINNER: canvas.Style = {
+    "marker": "*",
+    "markersize": 12,
+    "color": "black",
+    "mec": "white",
+    "mew": 0.5,
+    "ls": "",
+}
+
+
+def bias_variance(study: FinishedStudy) -> Figure:
+    """KNN has a plot per distance and a line per similarity; a tree has a line per cost."""
+    metric, winner = study.record.protocol.metric, study.trials[study.result.best_trial]
+    split_by = [name for name in ("distance", "similarity", "cost") if name in winner.params]
+    line_by = "similarity" if "similarity" in split_by else "cost"
+    chosen, others = along_complexity(study, *split_by)
+    plots: dict[Any, dict[Any, list[Trial]]] = {}
+    for trial in chosen.values():
+        lines = plots.setdefault(trial.params.get("distance"), {})
+        lines.setdefault(trial.params.get(line_by), []).append(trial)
+    best_first = sorted(plots, key=lambda distance: distance != winner.params.get("distance"))
+    plots = {distance: plots[distance] for distance in sorted(best_first[:MOST_PLOTS], key=str)}
+    names = sorted({name for lines in plots.values() for name in lines}, key=str)
+
+    legend = [(canvas.fitted(name, 2), {"color": canvas.colour(at)}) for at, name in enumerate(names) if name]
+    legend += [("validation", {"color": "black"}), ("training", {"color": "black", **TRAINING})]
+    figure, all_axes = canvas.sheet(
+        f"Training and validation score against {complexity_name(study)}",
+        f"{canvas.about(study)}: these scores are for choosing only. {others}",
+        legend=[*legend, ("winner", WINNER)],
+        grid=(1, len(plots)),
+        left=1.0,
+        gap=0.2,
+        above=0.3 if None not in plots else 0.12,
+    )
+    for axes, (distance, lines) in zip(all_axes, plots.items(), strict=True):
+        for name, trials in lines.items():
+            _score_lines(axes, trials, study, canvas.colour(names.index(name)))
+        size = winner.params[str(study.record.complexity)]
+        if distance == winner.params.get("distance") and size is not None:
+            axes.plot(size, winner.scores[metric], **WINNER)
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+        score = _score_label(metric) if axes is all_axes[0] else ""
+        canvas.label(axes, complexity_name(study), score, distance or "")
+    _share_limits(all_axes)
+    return figure
+
+
+def _score_lines(axes: Axes, trials: list[Trial], study: FinishedStudy, colour: str) -> None:
+    sizes = [trial.params[str(study.record.complexity)] for trial in trials]
+    style: canvas.Style = {"color": colour}
+    if len(trials) < 12 or not is_exhaustive(study):
+        style["marker"] = "o"
+    training = np.array([trial.train_score for trial in trials], dtype=float)
+    axes.plot(sizes, training, **style, **TRAINING, markerfacecolor="white")
+    axes.plot(sizes, [trial.scores[study.record.protocol.metric] for trial in trials], **style)
+
+
+def _share_limits(all_axes: list[Axes]) -> None:
+    limits = np.array([axes.axis() for axes in all_axes])
+    for axes in all_axes:
+        axes.set(xlim=(limits[:, 0].min(), limits[:, 1].max()), ylim=(limits[:, 2].min(), limits[:, 3].max()))
+    for axes in all_axes[1:]:
+        axes.tick_params(labelleft=False)
+
+
+def _score_label(metric: str) -> str:
+    return f"{METRICS[metric].label} ({'lower' if METRICS[metric].lower_is_better else 'higher'} is better)"
+
+
+def history(study: FinishedStudy) -> Figure:
+    metric, importances = study.record.protocol.metric, study.result.param_importances
+    trials = [trial for trial in study.trials if trial.error is None]
+    numbers = np.array([trial.number for trial in trials])
+    scores = np.array([trial.scores[metric] for trial in trials])
+    best = loss_sign(metric) * np.minimum.accumulate(loss_sign(metric) * scores)
+    shown = canvas.sample(len(trials), MOST_DOTS)
+    winner = study.trials[study.result.best_trial]
+
+    dots: canvas.Style = {"color": canvas.COLOURS[5], "marker": "o", "ms": 3, "mew": 0, "linestyle": ""}
+    record: canvas.Style = {"color": canvas.COLOURS[1], "drawstyle": "steps-post"}
+    figure, all_axes = canvas.sheet(
+        "Search history" + (" and importance of the settings" if importances else ""),
+        f"{canvas.about(study)}: {extent(study)}. Their validation scores are for choosing only.",
+        legend=[
+            ("trial" if len(shown) == len(trials) else f"a sample of {len(shown)} trials", dots),
+            ("best so far", record),
+            (f"winner: {number(winner.scores[metric])}", WINNER),
+        ],
+        grid=(1, 2 if importances else 1),
+        left=1.0,
+        gap=1.55,
+    )
+    axes = all_axes[0]
+    axes.plot(numbers[shown], scores[shown], **dots)
+    axes.plot(numbers, best, **record)
+    axes.plot(winner.number, winner.scores[metric], **WINNER)
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+    canvas.label(axes, "Trial", _score_label(metric))
+    if importances:
+        _setting_importances(all_axes[1], importances)
+    return figure
+
+
+def _setting_importances(axes: Axes, importances: Scores) -> None:
+    names = sorted(importances, key=importances.__getitem__, reverse=True)[:MOST_SETTINGS]
+    axes.barh(range(len(names)), [importances[name] for name in names], height=0.5, color=canvas.COLOURS[0])
+    canvas.name_rows(axes, [canvas.fitted(name, 1.35, 8.5) for name in names])
+    axes.set_xlim(0, 1)
+    canvas.label(axes, "Importance (shares of 1)")

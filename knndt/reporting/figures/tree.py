@@ -1,0 +1,110 @@
+"""The top of the final tree, drawn from left to right so that long column names fit."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from knndt.records import DataSummary, TreeNode
+from knndt.reporting.figures import canvas
+from knndt.reporting.labels import counted
+from knndt.reporting.verdicts import short_name
+from knndt.store.folder import FinishedStudy
+
+LEVELS = 4
+LINK = 0.42  # the room between two levels, in inches like all else here
+TEXT_SIZE = 8
+TEXT_LINE = 0.14
+
+
+@dataclass(frozen=True)
+class Box:
+    node: TreeNode
+    level: int
+    slot: float  # leaves take 0, 1, … from the top, and a parent sits midway between its children
+    children: tuple["Box", ...]
+
+    def walk(self) -> Iterator["Box"]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+
+def diagram(study: FinishedStudy) -> Figure:
+    assert study.result.tree is not None
+    boxes = list(_arrange(study.result.tree, 0, 0).walk())
+    levels, slots = max(box.level for box in boxes) + 1, max(box.slot for box in boxes) + 1
+    across = canvas.FULL - canvas.EDGE - 0.25
+    width = min(2.8, (across - LINK * (levels - 1)) / levels)
+    texts = [_lines(box.node, width - 0.14) for box in boxes]
+    slot_height = TEXT_LINE * max(len(question) + len(facts) for question, facts in texts) + 0.22
+    cut = any(box.node.question and not box.children for box in boxes)
+    figure, (axes,) = canvas.sheet(
+        "The top of the final tree" if cut else "The final tree",
+        f"{canvas.about(study)} ({short_name(study.result.best_params)}), fitted on all the rows."
+        + (" A dashed box has more questions after it." if cut else ""),
+        plot_height=slots * slot_height,
+        left=canvas.EDGE,
+        above=0,
+        below=0.02,
+    )
+    axes.set(xlim=(0, across), ylim=((slots - 0.5) * slot_height, -slot_height / 2))
+    axes.set_axis_off()
+    for box, (question, facts) in zip(boxes, texts, strict=True):
+        x, y = box.level * (width + LINK), box.slot * slot_height
+        _draw_box(axes, box, (x, y), width, question, facts, _tint(box.node, study.record.data))
+        for answer, child in zip(("yes", "no"), box.children, strict=False):
+            bend, end = x + width + 0.1, child.slot * slot_height
+            xs = [x + width, bend, bend, x + width + LINK]
+            axes.plot(xs, [y, y, end, end], color=canvas.GREY, linewidth=0.9)
+            axes.text(bend + 0.06, end - 0.04, answer, size=TEXT_SIZE, color="#555555")
+    return figure
+
+
+def _arrange(node: TreeNode, level: int, first_slot: float) -> Box:
+    if node.yes is None or node.no is None or level == LEVELS - 1:
+        return Box(node, level, first_slot, ())
+    yes = _arrange(node.yes, level + 1, first_slot)
+    no = _arrange(node.no, level + 1, max(box.slot for box in yes.walk()) + 1)
+    return Box(node, level, (yes.slot + no.slot) / 2, (yes, no))
+
+
+def _lines(node: TreeNode, inches: float) -> tuple[list[str], list[str]]:
+    question = canvas.wrapped(f"{node.question}?", inches, TEXT_SIZE * 1.14, 3) if node.question else []
+    share = f" ({max(node.shares):.0%})" if node.shares else ""
+    prediction = canvas.fitted(f"→ {node.prediction}{share}", inches, TEXT_SIZE)
+    return question, [counted(node.rows, "row"), prediction]
+
+
+def _tint(node: TreeNode, data: DataSummary) -> np.ndarray:
+    """The predicted class's colour, stronger where the rows agree more."""
+    if not node.shares:
+        return np.full(3, 0.96)
+    code = int(np.argmax(node.shares))
+    place = code if data.positive is None else int(list(data.classes)[code] == data.positive)
+    chance = 1 / len(node.shares)
+    strength = 0.04 + 0.3 * (node.shares[code] - chance) / (1 - chance)
+    return 1 - strength * (1 - np.array(to_rgb(canvas.colour(place))))
+
+
+def _draw_box(
+    axes: Axes,
+    box: Box,
+    left_middle: tuple[float, float],
+    width: float,
+    question: list[str],
+    facts: list[str],
+    tint: np.ndarray,
+) -> None:
+    x, y = left_middle
+    height = TEXT_LINE * (len(question) + len(facts)) + 0.1
+    dashes = "--" if question and not box.children else "-"
+    frame = Rectangle((x, y - height / 2), width, height, fc=tint, ec=canvas.GREY, lw=0.8, ls=dashes)
+    axes.add_artist(frame).set_clip_on(False)
+    for place, line in enumerate([*question, *facts]):
+        baseline = y - height / 2 + 0.02 + TEXT_LINE * (place + 1)
+        axes.text(x + 0.07, baseline, line, size=TEXT_SIZE, weight="bold" if place < len(question) else None)

@@ -1,0 +1,86 @@
+"""The figures of one dataset's studies as SVG: read from the study folders if current, else drawn."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from knndt.analysis.comparison import are_paired
+from knndt.reporting.catalogue import KINDS, FigureKind, kinds_for
+from knndt.store.folder import FinishedStudy
+
+Pictures = dict[FinishedStudy, dict[FigureKind, bytes]]
+
+
+@dataclass(frozen=True)
+class FigureJob:
+    """One drawing. Jobs are independent, and can be sent to another process."""
+
+    name: str
+    studies: tuple[FinishedStudy, ...]
+
+    def __reduce__(self) -> tuple[type["FigureJob"], tuple[str, tuple[FinishedStudy, ...]]]:
+        # A fresh copy of a study has not loaded its trials: the receiver reads them if it needs them.
+        return FigureJob, (self.name, tuple(replace(study) for study in self.studies))
+
+
+MapJobs = Callable[[Callable[[FigureJob], bytes], list[FigureJob]], Iterable[bytes]]
+
+
+def draw(job: FigureJob) -> bytes:
+    from knndt.reporting.figures.canvas import paint, to_svg
+
+    (kind,) = (kind for kind in KINDS if kind.name == job.name)
+    return to_svg(paint(kind, job.studies))
+
+
+def paired_groups(studies: Sequence[FinishedStudy]) -> list[list[FinishedStudy]]:
+    """The sets of studies that can share a figure or a table, each in the order of the models' names."""
+    groups: list[list[FinishedStudy]] = []
+    for study in sorted(studies, key=lambda study: (study.record.dataset, study.record.model)):
+        for group in groups:
+            if group[0].record.dataset == study.record.dataset and are_paired(group[0], study):
+                group.append(study)
+                break
+        else:
+            groups.append([study])
+    return groups
+
+
+def job_for(kind: FigureKind, subject: FinishedStudy, studies: Sequence[FinishedStudy]) -> FigureJob:
+    if not kind.shared:
+        return FigureJob(kind.name, (subject,))
+    peers = next(group for group in paired_groups(studies) if subject in group)
+    return FigureJob(kind.name, tuple(filter(kind.applies, peers)))
+
+
+def stamp_file(study: FinishedStudy) -> Path:
+    """Holds the `stamp` of the studies with which this one's figures and report were made."""
+    return study.files.path / "presented-with"
+
+
+def stamp(studies: Sequence[FinishedStudy]) -> str:
+    return "".join(sorted(f"{study.record.id} {study.result.trials}\n" for study in studies))
+
+
+def is_stamped(study: FinishedStudy, studies: Sequence[FinishedStudy]) -> bool:
+    return stamp_file(study).exists() and stamp_file(study).read_text() == stamp(studies)
+
+
+def pictures(studies: Sequence[FinishedStudy], *, rows: bool = True, map_jobs: MapJobs = map) -> Pictures:
+    """Every figure of each of one dataset's studies. Nothing is written."""
+    jobs = {
+        study: {
+            kind: job_for(kind, study, studies) for kind in kinds_for(study) if rows or not kind.row_level
+        }
+        for study in studies
+    }
+    drawn: dict[FigureJob, bytes] = {}
+    for study, own in jobs.items():
+        same_company = is_stamped(study, studies)
+        for kind, job in own.items():
+            stored = study.files.figures / kind.file
+            if (same_company or not kind.shared) and stored.exists():
+                drawn[job] = stored.read_bytes()
+    missing = list(dict.fromkeys(job for own in jobs.values() for job in own.values() if job not in drawn))
+    drawn.update(zip(missing, map_jobs(draw, missing), strict=True))
+    return {study: {kind: drawn[job] for kind, job in own.items()} for study, own in jobs.items()}

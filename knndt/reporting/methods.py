@@ -1,0 +1,221 @@
+"""A paragraph for a paper's methods section, written from what the studies recorded."""
+
+from collections.abc import Sequence
+
+from knndt.metric_names import METRICS
+from knndt.records import DataSummary, Dimension, Protocol, StudyRecord
+from knndt.reporting.gallery import paired_groups
+from knndt.reporting.labels import counted
+from knndt.reporting.search_extent import extent
+from knndt.reporting.verdicts import setting
+from knndt.store.folder import FinishedStudy
+
+MOST_NAMED = 10
+MODEL_NAMES = {"knn": "K-nearest neighbours", "tree": "a decision tree"}
+IMPUTATIONS = {"median": "the median", "regression": "ridge regression on the other features"}
+LIBRARIES = {"knndt": "knndt", "optuna": "Optuna", "scikit-learn": "scikit-learn", "numpy": "NumPy"}
+
+
+def methods_paragraph(studies: Sequence[FinishedStudy]) -> str:
+    """Plain text: one paragraph for each set of studies that were scored on the same rows."""
+    return "\n\n".join(_paragraph(group) for group in paired_groups(studies))
+
+
+def _paragraph(studies: Sequence[FinishedStudy]) -> str:
+    record = studies[0].record
+    sentences = [
+        _data(record),
+        _exclusions(record),
+        _per_model(studies, [_preparation(study.record) for study in studies]),
+        *map(_search, studies),
+        _per_model(studies, [_selection(study) for study in studies]),
+        _per_model(studies, [_assessment(study) for study in studies]),
+        _folds(record, len(studies)),
+        _metrics(record.data),
+        _intervals(studies),
+        _per_model(studies, [_ablation(study) for study in studies]),
+        _per_model(studies, [_software(study.record) for study in studies]),
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def _per_model(studies: Sequence[FinishedStudy], sentences: Sequence[str]) -> str:
+    """Once if the models agree, as they do when they ran together; else for each by name."""
+    if len(set(sentences)) == 1:
+        return sentences[0]
+    pairs = zip(studies, sentences, strict=True)
+    return " ".join(f"For {study.record.model}, {text[0].lower()}{text[1:]}" for study, text in pairs if text)
+
+
+def _series(words: Sequence[str], last: str = "and") -> str:
+    return words[0] if len(words) == 1 else f"{', '.join(words[:-1])} {last} {words[-1]}"
+
+
+def _data(record: StudyRecord) -> str:
+    data = record.data
+    categorical = sum(column.kind == "categorical" for column in data.features)
+    features = counted(len(data.features), "feature") + (
+        f", {categorical} categorical" if categorical else ""
+    )
+    outcome = "a number"
+    if len(data.classes) > MOST_NAMED:
+        sizes = data.classes.values()
+        outcome = f"{len(sizes)} classes of {min(sizes):,} to {max(sizes):,} rows"
+    elif data.classes:
+        outcome = ", ".join(f"{name}: {counted(count, 'row')}" for name, count in data.classes.items())
+    size = f"{data.rows:,} rows; {features}"
+    return f"We predicted {data.target} ({outcome}) in the {record.dataset} data ({size})."
+
+
+def _exclusions(record: StudyRecord) -> str:
+    options, dropped = record.config["data"], record.data.dropped
+    sentences = []
+    if dropped:
+        names = _series([column.name for column in dropped]) if len(dropped) <= MOST_NAMED else ""
+        sentences.append(f"We left out {counted(len(dropped), 'column')}{f' ({names})' if names else ''}.")
+    for unit in ("column", "row"):
+        if (share := options.get(f"max_missing_in_{unit}")) is not None:
+            sentences.append(
+                f"{unit.title()}s with over {100 * share:g}% of their values missing were removed first."
+            )
+    if options.get("missing") == "drop":
+        sentences.append("Incomplete rows were removed first.")
+    return " ".join(sentences)
+
+
+def _preparation(record: StudyRecord) -> str:
+    steps = []
+    categorical = [column for column in record.data.features if column.kind == "categorical"]
+    if any(column.missing for column in record.data.features if column.kind == "numeric"):
+        default = "regression" if record.config["data"].get("missing") == "regression" else "median"
+        imputers = (record.space["imputer"].choices or []) if "imputer" in record.space else [default]
+        ways = _series([IMPUTATIONS[name] for name in imputers], "or")
+        steps.append(f"missing numbers were imputed by {ways}{', as the search chose' * (len(imputers) > 1)}")
+    if any(column.missing for column in categorical):
+        steps.append("missing categories were imputed by the mode")
+    if categorical:
+        steps.append("categorical features were one-hot encoded, with any rare levels pooled")
+    fitted = "preprocessing was fitted on training rows alone."
+    return f"All {fitted}" if not steps else f"{'; '.join(steps).capitalize()}; all {fitted}"
+
+
+def _values(dimension: Dimension) -> str:
+    if dimension.choices is not None:
+        return _series([setting(choice) for choice in dimension.choices], "or")
+    if dimension.low == dimension.high:
+        return setting(dimension.low)
+    spacing = (
+        " on a log scale" if dimension.log else f" in steps of {dimension.step}" if dimension.step else ""
+    )
+    return f"{setting(dimension.low)} to {setting(dimension.high)}{spacing}"
+
+
+def _search(study: FinishedStudy) -> str:
+    record, failed = study.record, study.result.failed
+    name = MODEL_NAMES.get(record.estimator, record.estimator.replace(":", "."))
+    if record.model != record.estimator:
+        name += f" ({record.model})"
+    if record.estimator != "tree" and "scaler" not in record.space:
+        name += " on standardised features"
+    space = "; ".join(f"{key}: {_values(dimension)}" for key, dimension in record.space.items())
+    origin = ", taken from an earlier search" if record.replay else ""
+    return (
+        f"For {name}, we evaluated {extent(study)} ({space or 'the default settings'}){origin}"
+        f"{f', of which {failed:,} failed' if failed else ''}."
+    )
+
+
+def _cross_validation(protocol: Protocol) -> str:
+    repeats = f" repeated {protocol.repeats} times" if protocol.repeats > 1 else ""
+    return f"{protocol.folds}-fold cross-validation{repeats}"
+
+
+def _selection(study: FinishedStudy) -> str:
+    protocol = study.record.protocol
+    if study.result.trials == 1:
+        return ""
+    metric = METRICS[protocol.metric]
+    best = f"the {'lowest' if metric.lower_is_better else 'highest'} {metric.label}"
+    rule = f"the configuration with {best}"
+    if protocol.selection == "one_standard_error" and protocol.folds > 1:
+        rule = f"the simplest configuration within one corrected standard error of {best}"
+    where = f"in {_cross_validation(protocol)}" if protocol.folds > 1 else "on an 80/20 validation split"
+    rows = " of the training rows" if protocol.evaluation == "holdout" else ""
+    return f"We selected {rule} {where}{rows}."
+
+
+def _assessment(study: FinishedStudy) -> str:
+    protocol, searched = study.record.protocol, study.result.trials > 1
+    if protocol.evaluation == "cv":
+        if searched or study.record.replay:
+            return (
+                f"Reported scores are means over {_cross_validation(protocol)}; "
+                "because the same data selected the configuration, they are optimistic."
+            )
+        return f"Reported scores are means over {_cross_validation(protocol)}."
+    if protocol.evaluation == "holdout":
+        return "Performance was measured once, on the test rows of an 80/20 split, which selection never saw."
+    single = protocol.outer_splits == 1
+    outer = "a single 80/20 split" if single else _cross_validation(protocol)
+    if not searched:
+        return f"Performance was estimated by {outer}."
+    return (
+        f"Performance was estimated by nested cross-validation: in an outer loop of {outer}, the whole "
+        f"search was repeated on {'the' if single else 'each'} training set with {protocol.inner_folds} "
+        "inner folds, and its winner was refitted on that set and scored on the held-out rows."
+    )
+
+
+def _folds(record: StudyRecord, models: int) -> str:
+    protocol, data = record.protocol, record.data
+    traits = [f"drawn with seed {protocol.seed}"]
+    if data.classes:
+        traits.append("stratified by class")
+    if models > 1:
+        traits.append("shared by the models")
+    together = [f"rows of the same group, by {data.groups},"] if data.groups else []
+    if protocol.copies:
+        together.append(f"duplicated rows ({protocol.copies:,} beyond the first of each)")
+    sentence = f"Splits were {_series(traits)}"
+    if not together:
+        return f"{sentence}."
+    count = f" ({protocol.groups:,} groups)" if data.groups and protocol.groups else ""
+    return f"{sentence}; {_series(together)} were never separated{count}."
+
+
+def _metrics(data: DataSummary) -> str:
+    if not data.classes:
+        return "The baseline predicts the mean of the training rows."
+    subject = f"The positive class was {data.positive}"
+    if data.positive is None:
+        subject = "Class-wise metrics are macro averages, each class against the rest"
+    return f"{subject}, and the baseline predicts the class shares of the training rows."
+
+
+def _intervals(studies: Sequence[FinishedStudy]) -> str:
+    protocol = studies[0].record.protocol
+    opening = "Approximate 95% intervals" + (
+        ", also of paired differences between models," * (len(studies) > 1)
+    )
+    if protocol.outer_splits > 1:
+        return (
+            f"{opening} use the corrected variance of Nadeau and Bengio over the {protocol.outer_splits} "
+            f"folds' scores, and Student's t with {counted(protocol.outer_splits - 1, 'degree')} of freedom."
+        )
+    resamples = len(studies[0].result.samples[protocol.metric])
+    units = "groups of test rows" if protocol.groups else "test rows"
+    return f"{opening} are percentiles of {resamples:,} bootstrap resamples of the {units}."
+
+
+def _ablation(study: FinishedStudy) -> str:
+    if not study.result.ablations:
+        return ""
+    return (
+        "Each feature's contribution was measured by leaving it out and refitting the selected "
+        "configuration on the same splits."
+    )
+
+
+def _software(record: StudyRecord) -> str:
+    used = [f"{name} {record.versions[key]}" for key, name in LIBRARIES.items() if key in record.versions]
+    return f"The analysis used {_series(used)}."

@@ -1,0 +1,62 @@
+"""Give finished studies their figures and their report. Importing this loads no drawing library."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from knndt.errors import UserError, listing, unknown
+from knndt.reporting.catalogue import KINDS, kinds_for
+from knndt.reporting.gallery import MapJobs, is_stamped, job_for, pictures, stamp, stamp_file
+from knndt.store.files import remove, replacing, write_text
+from knndt.store.folder import FinishedStudy
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+FIGURE_NAMES = tuple(kind.name for kind in KINDS)
+ROW_LEVEL_FIGURES = frozenset(kind.file for kind in KINDS if kind.row_level)
+
+
+def present(studies: Sequence[FinishedStudy], map_jobs: MapJobs = map) -> None:
+    """Write the figures and the report of one dataset's studies, unless they are up to date.
+
+    `map_jobs` may be an executor's `map`, to draw in other processes.
+    """
+    outdated = [study for study in studies if not _is_presented(study, studies)]
+    if not outdated:
+        return
+    from knndt.reporting.report import render_page
+
+    drawn = pictures(studies, map_jobs=map_jobs)
+    report = render_page(studies, drawn)
+    for study in outdated:
+        remove(stamp_file(study))
+        with replacing(study.files.figures) as scratch:
+            scratch.mkdir()
+            for kind, svg in drawn[study].items():
+                (scratch / kind.file).write_bytes(svg)
+        write_text(study.files.report, report)
+        write_text(stamp_file(study), stamp(studies))
+
+
+def _is_presented(study: FinishedStudy, studies: Sequence[FinishedStudy]) -> bool:
+    return is_stamped(study, studies) and study.files.figures.exists() and study.files.report.exists()
+
+
+def figure_names(study: FinishedStudy) -> list[str]:
+    """Those of `FIGURE_NAMES` that this study has."""
+    return [kind.name for kind in kinds_for(study)]
+
+
+def figure(studies: Sequence[FinishedStudy], name: str) -> "Figure":
+    """A figure of `studies[0]`. Where it compares models, those paired with it are overlaid."""
+    from knndt.reporting.figures.canvas import paint
+
+    if name not in FIGURE_NAMES:
+        raise unknown("figure", name, FIGURE_NAMES)
+    subject, kind = studies[0], KINDS[FIGURE_NAMES.index(name)]
+    if not kind.applies(subject):
+        raise UserError(
+            f"The {subject.record.model} study of '{subject.record.dataset}' has no '{name}' figure. "
+            f"Choose from: {listing(figure_names(subject))}."
+        )
+    return paint(kind, job_for(kind, subject, studies).studies)

@@ -1,0 +1,240 @@
+"""The report's tables, as plain text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from knndt.analysis.effects import best_by, win_counts
+from knndt.metric_names import METRICS, METRICS_BY_TASK, loss_sign
+from knndt.records import DataSummary, Estimate, Trial
+from knndt.reporting.importance_order import METHOD_NAMES, ablated_columns, importance_series, ranked_columns
+from knndt.reporting.labels import shorten
+from knndt.reporting.verdicts import HEADLINE_WORDS, number, score_caveat, setting, short_name
+from knndt.store.folder import FinishedStudy
+
+MOST_VALUES = 10
+METHOD_NOTES = {
+    "ablation": "Ablation: how much the {metric} worsens when the model is refitted without the column.",
+    "permutation": "Permutation: how much it worsens when the column is shuffled in the held-out rows.",
+    "linear": "Linear regression: the coefficient of the standardised column.",
+    "forest": "Random forest: the column's share of the impurity removed.",
+}
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A figure, with a quieter remark such as its interval."""
+
+    text: str
+    remark: str = ""
+    best: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: list[str]
+    rows: list[list[str | Cell]]
+    note: str = ""
+
+
+def _estimate(estimate: Estimate) -> Cell:
+    return Cell(number(estimate.value), f"({number(estimate.low)} to {number(estimate.high)})")
+
+
+def _optional(value: float | None) -> Cell:
+    return Cell("" if value is None else number(value))
+
+
+def leaderboard(studies: Sequence[FinishedStudy]) -> Table:
+    rows: list[list[str | Cell]] = []
+    for study in studies:
+        record, result, metric = study.record, study.result, study.record.protocol.metric
+        measure = f"{HEADLINE_WORDS[record.headline]} {METRICS[metric].label}"
+        scores = [_estimate(result.headline[metric]), _optional(result.baseline[metric])]
+        rows.append([record.dataset, record.model, short_name(result.best_params), measure, *scores])
+    note = "Scores of different datasets are not comparable. Intervals are approximate, at 95%."
+    return Table("Leaderboard", ["Dataset", "Model", "Winner", "Measure", "Score", "Baseline"], rows, note)
+
+
+def data_tables(data: DataSummary) -> list[Table]:
+    classes: list[list[str | Cell]] = [
+        [name + " (positive)" * (name == data.positive), Cell(f"{count:,}"), Cell(f"{count / data.rows:.1%}")]
+        for name, count in data.classes.items()
+    ]
+    numeric: list[list[str | Cell]] = [
+        [one.name, Cell(f"{one.missing:,}"), *map(_optional, (one.mean, one.sd, one.min, one.max))]
+        for one in data.features
+        if one.kind == "numeric"
+    ]
+    categorical: list[list[str | Cell]] = [
+        [one.name, Cell(f"{one.missing:,}"), Cell(f"{len(one.levels):,}"), one.commonest or ""]
+        for one in data.features
+        if one.kind == "categorical"
+    ]
+    tables = [
+        Table("Classes", ["Class", "Rows", "Share"], classes),
+        Table("Columns left out", ["Column", "Reason"], [[one.name, one.reason] for one in data.dropped]),
+        Table("Numeric columns", ["Column", "Missing", "Mean", "SD", "Minimum", "Maximum"], numeric),
+        Table("Categorical columns", ["Column", "Missing", "Levels", "Commonest"], categorical),
+    ]
+    return [table for table in tables if table.rows]
+
+
+def score_tables(studies: Sequence[FinishedStudy]) -> list[Table]:
+    record, baseline = studies[0].record, studies[0].result.baseline
+    objective = record.protocol.metric
+    scores: list[list[str | Cell]] = [
+        [
+            METRICS[metric].label + " (lower is better)" * METRICS[metric].lower_is_better,
+            *(_estimate(study.result.headline[metric]) for study in studies),
+            _optional(baseline[metric]),
+        ]
+        for metric in dict.fromkeys([objective, *METRICS_BY_TASK[record.data.task]])
+    ]
+    knows = "the class shares" if record.data.classes else "the mean"
+    winners: list[list[str | Cell]] = [
+        [
+            study.record.model,
+            ", ".join(f"{name} {setting(value)}" for name, value in study.result.best_params.items())
+            or "defaults",
+            Cell(
+                f"{study.result.trials:,}", f"({study.result.failed:,} failed)" if study.result.failed else ""
+            ),
+            _optional(study.result.cv[objective]),
+            _duration(study.result.fit_seconds),
+            _duration(study.result.predict_seconds),
+        ]
+        for study in studies
+    ]
+    return [
+        Table(
+            f"{HEADLINE_WORDS[record.headline].capitalize()} scores",
+            ["Metric", *(study.record.model for study in studies), "Baseline"],
+            scores,
+            f"{score_caveat(record)} The baseline knows only {knows}.",
+        ),
+        Table(
+            "Winners",
+            ["Model", "Settings", "Trials", f"Validation {METRICS[objective].label}", "Fit", "Predict"],
+            winners,
+            "The validation score chose the winner, and is for choosing only. Times are for one split.",
+        ),
+    ]
+
+
+def _duration(seconds: float) -> Cell:
+    return Cell(f"{1000 * seconds:.3g} ms" if seconds < 0.9995 else f"{seconds:,.1f} s")
+
+
+def _varied(study: FinishedStudy) -> list[str]:
+    scored = [trial.params for trial in study.trials if trial.error is None]
+    return [
+        name for name in study.record.space if len({repr(one[name]) for one in scored if name in one}) > 1
+    ]
+
+
+def setting_tables(study: FinishedStudy) -> list[Table]:
+    """The best validation score for each value of each setting. K and depth have a figure instead."""
+    names = [name for name in _varied(study) if name != study.record.complexity]
+    if study.record.estimator == "knn" and {"distance", "similarity"} <= set(names):
+        others = [name for name in names if name not in ("distance", "similarity")]
+        return [_crossed(study, "distance", "similarity"), *(_by_value(study, name) for name in others)]
+    return [_by_value(study, name) for name in names]
+
+
+def _best_score(study: FinishedStudy, trial: Trial | None, among: Sequence[Trial]) -> Cell:
+    if trial is None:
+        return Cell("", "not tried")
+    metric, size = study.record.protocol.metric, study.record.complexity
+    best = min(loss_sign(metric) * other.scores[metric] for other in among)
+    remark = f"({short_name({size: trial.params[size]})})" if size else ""
+    return Cell(number(trial.scores[metric]), remark, loss_sign(metric) * trial.scores[metric] == best)
+
+
+def _crossed(study: FinishedStudy, down: str, across: str) -> Table:
+    best = best_by(study.trials, [down, across], study.record.protocol.metric)
+    columns = sorted({column for _, column in best})
+    rows: list[list[str | Cell]] = [
+        [row, *(_best_score(study, best.get((row, column)), list(best.values())) for column in columns)]
+        for row in dict.fromkeys(row for row, _ in best)
+    ]
+    return Table(f"By {down} and {across}", [down, *columns], rows)
+
+
+def _by_value(study: FinishedStudy, name: str) -> Table:
+    metric = study.record.protocol.metric
+    best = {value: trial for (value,), trial in best_by(study.trials, [name], metric).items()}
+    values = list(best)
+    size = 1 if study.record.space[name].choices else -(-len(values) // MOST_VALUES)
+    leaders = {
+        _span(run): min(
+            (best[value] for value in run), key=lambda one: loss_sign(metric) * one.scores[metric]
+        )
+        for run in (values[start : start + size] for start in range(0, len(values), size))
+    }
+    rows: list[list[str | Cell]] = [
+        [span, _best_score(study, trial, list(leaders.values()))] for span, trial in leaders.items()
+    ]
+    return Table(f"By {name}", [name, METRICS[metric].label], rows)
+
+
+def _span(values: Sequence[Any]) -> str:
+    return setting(values[0]) + (f" to {setting(values[-1])}" if len(values) > 1 else "")
+
+
+def wins(study: FinishedStudy) -> Table | None:
+    splits = study.result.outer_params
+    varied = _varied(study)
+    if study.record.protocol.evaluation != "nested" or len(splits) < 2 or not varied:
+        return None
+    rows: list[list[str | Cell]] = [
+        [name, _tally(counts)] for name, counts in win_counts(splits).items() if name in varied
+    ]
+    return Table(
+        f"How often each choice won, in {len(splits)} outer folds",
+        ["Setting", "Value (wins)"],
+        rows,
+        "Where the wins are scattered, the data do not settle the choice.",
+    )
+
+
+def _tally(counts: Sequence[tuple[Any, int]]) -> str:
+    named = ", ".join(f"{shorten(setting(value), 60)} ({won})" for value, won in counts[:MOST_VALUES])
+    rest = sum(won for _, won in counts[MOST_VALUES:])
+    return f"{named}, others ({rest})" if rest else named
+
+
+def column_tables(studies: Sequence[FinishedStudy]) -> list[Table]:
+    changes = {
+        study.record.model: {entry.feature: entry.change for entry in study.result.ablations}
+        for study in studies
+        if study.result.ablations
+    }
+    series = importance_series(studies)
+    measures = [(method, *entry) for method, by_model in series.items() for entry in by_model.items()]
+    metric = METRICS[studies[0].record.protocol.metric].label
+    tables = [
+        Table(
+            f"Change in {metric} without each column",
+            ["Column", *changes],
+            [
+                [name, *(_estimate(own[name]) for own in changes.values())]
+                for name in ablated_columns(studies)
+            ],
+            "The score without the column, minus the score with it. Intervals are approximate, at 95%.",
+        ),
+        Table(
+            "Importance of each column",
+            [
+                "Column",
+                *(METHOD_NAMES[method] + (f", {model}" if model else "") for method, model, _ in measures),
+            ],
+            [
+                [name, *(_optional(values.get(name)) for *_, values in measures)]
+                for name in ranked_columns(series)
+            ],
+            " ".join(METHOD_NOTES[method].format(metric=metric) for method in series),
+        ),
+    ]
+    return [table for table in tables if table.rows]

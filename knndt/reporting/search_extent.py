@@ -1,0 +1,24 @@
+"""How much of its space a search saw, which its sampler's name does not tell."""
+
+from knndt.reporting.labels import counted
+from knndt.search.space import Space
+from knndt.store.folder import FinishedStudy
+
+
+def is_exhaustive(study: FinishedStudy) -> bool:
+    record = study.record
+    conditions = {"p": ("distance", "minkowski")} if record.estimator == "knn" and "p" in record.space else {}
+    return study.result.trials >= Space(record.space, conditions).size
+
+
+def extent(study: FinishedStudy) -> str:
+    """Such as `all 2,250 configurations`."""
+    count = study.result.trials
+    if is_exhaustive(study):
+        return "one configuration" if count == 1 else f"all {count:,} configurations"
+    how = {
+        "grid": "sampled from the grid",
+        "random": "drawn at random",
+        "tpe": "proposed by a tree-structured Parzen estimator (TPE) after a random start",
+    }
+    return f"{counted(count, 'configuration')} {how[study.record.sampler]}"
