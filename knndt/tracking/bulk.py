@@ -1,0 +1,255 @@
+"""Writes runs straight into MLflow's tables, many to a transaction, without importing MLflow.
+
+MLflow has no bulk call. A test holds what is written here equal to what its client writes.
+A run's files are saved before its rows, so a kill leaves either the whole run or no run.
+"""
+
+import math
+import shutil
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from urllib.parse import urlparse
+
+from knndt.tracking.databases import Database, Row
+from knndt.tracking.destination import digest
+from knndt.tracking.store import (
+    KEY,
+    ORDER,
+    ROLE,
+    SHOWN,
+    STUDIES,
+    VERSION,
+    DatasetInput,
+    Experiment,
+    Run,
+    StoredRun,
+    save_artifacts,
+)
+
+RUNS_PER_TRANSACTION = 500
+ROOT = "knndt.artifactRoot"  # an experiment's tag: where its runs' files were when it was last opened
+
+INSERT_RUN = """
+    INSERT INTO runs (run_uuid, name, status, start_time, end_time, artifact_uri, experiment_id,
+        source_type, source_name, entry_point_name, source_version, user_id, lifecycle_stage)
+    VALUES (?, ?, ?, ?, ?, ?, ?, 'UNKNOWN', '', '', '', 'unknown', 'active')
+    ON CONFLICT (run_uuid) DO UPDATE SET status = excluded.status, end_time = excluded.end_time,
+        artifact_uri = excluded.artifact_uri, lifecycle_stage = 'active', deleted_time = NULL"""
+INSERT_METRIC = """
+    INSERT INTO {} (run_uuid, key, value, is_nan, timestamp, step) VALUES (?, ?, ?, ?, ?, 0)
+    ON CONFLICT DO NOTHING"""
+INSERT_PARAM = "INSERT INTO params (run_uuid, key, value) VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
+SET_TAG = """
+    INSERT INTO tags (run_uuid, key, value) VALUES (?, ?, ?)
+    ON CONFLICT (key, run_uuid) DO UPDATE SET value = excluded.value"""
+SET_EXPERIMENT_TAG = """
+    INSERT INTO experiment_tags (experiment_id, key, value) VALUES (?, ?, ?)
+    ON CONFLICT (key, experiment_id) DO UPDATE SET value = excluded.value"""
+IS_OURS = f"run_uuid IN (SELECT run_uuid FROM tags WHERE key = '{KEY}')"
+OWN_TAGS = (KEY, VERSION, ORDER, STUDIES, SHOWN)
+
+_study_digest = cache(digest)
+
+
+def _new_id(experiment_id: str, run: Run) -> str:
+    """Always the same for the same run, so that a second writer, or a second try, adds nothing."""
+    if "trial" in run.tags:
+        # Neighbouring ids keep a batch in a few pages of each index.
+        return f"{_study_digest(experiment_id + run.tags['study'])}{int(run.tags['trial']):08x}"
+    return digest(experiment_id + run.tags["study"] + run.tags[KEY]) + "f" * 8
+
+
+def _metric_row(run_id: str, name: str, value: float, timestamp: int) -> Row:
+    if math.isfinite(value):
+        return run_id, name, value, False, timestamp
+    if math.isnan(value):
+        return run_id, name, 0.0, True, timestamp
+    return run_id, name, math.copysign(sys.float_info.max, value), False, timestamp
+
+
+class BulkStore:
+    def __init__(self, database: Database, artifact_root: Path) -> None:
+        self._database = database
+        self._root = artifact_root
+        self._root_uri = artifact_root.as_uri()
+
+    def follow_move(self) -> None:
+        """MLflow stores absolute paths. Point those of our runs at where the files are now."""
+        for experiment in self.experiments().values():
+            old = experiment.tags.get(ROOT, self._root_uri)
+            if old != self._root_uri:
+                with self._database.transaction():
+                    self._database.execute(
+                        "UPDATE runs SET artifact_uri = ? || substr(artifact_uri, ?) "
+                        f"WHERE experiment_id = ? AND substr(artifact_uri, 1, ?) = ? AND {IS_OURS}",
+                        *(self._root_uri, len(old) + 1, int(experiment.id), len(old) + 1, f"{old}/"),
+                    )
+                    self._place_experiment(int(experiment.id))
+
+    def _place_experiment(self, number: int) -> None:
+        location = f"{self._root_uri}/{number}"
+        self._database.execute(
+            "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?", location, number
+        )
+        self._database.execute(SET_EXPERIMENT_TAG, number, ROOT, self._root_uri)
+
+    def experiments(self) -> dict[str, Experiment]:
+        found: dict[str, Experiment] = {}
+        for role, number, stage, key, value in self._database.execute(
+            """SELECT role.value, experiment_id, lifecycle_stage, tag.key, tag.value FROM experiments
+            JOIN experiment_tags role USING (experiment_id) JOIN experiment_tags tag USING (experiment_id)
+            WHERE role.key = ? AND workspace = 'default'""",
+            ROLE,
+        ):
+            found.setdefault(role, Experiment(str(number), stage == "active", {})).tags[key] = value
+        return found
+
+    def create_experiment(self, role: str) -> None:
+        now = int(time.time() * 1000)
+        # Number 0 is kept for MLflow's default experiment; both databases count from 1.
+        with self._database.transaction():
+            self._database.execute(
+                """INSERT INTO experiments (name, lifecycle_stage, creation_time, last_update_time)
+                VALUES (?, 'active', ?, ?) ON CONFLICT DO NOTHING""",
+                *(role, now, now),
+            )
+            for (number,) in self._database.execute(
+                "SELECT experiment_id FROM experiments WHERE name = ? AND artifact_location IS NULL", role
+            ):
+                self._place_experiment(number)
+                self._database.execute(SET_EXPERIMENT_TAG, number, ROLE, role)
+
+    def restore_experiment(self, experiment_id: str) -> None:
+        revive = "SET lifecycle_stage = 'active'{} WHERE experiment_id = ?"
+        with self._database.transaction():
+            self._database.execute(f"UPDATE experiments {revive.format('')}", int(experiment_id))
+            self._database.execute(
+                f"UPDATE runs {revive.format(', deleted_time = NULL')}", int(experiment_id)
+            )
+
+    def tag_experiment(self, experiment_id: str, tags: Mapping[str, str | None]) -> None:
+        number = int(experiment_id)
+        with self._database.transaction():
+            self._database.execute_many(
+                SET_EXPERIMENT_TAG, [(number, key, value) for key, value in tags.items() if value is not None]
+            )
+            self._database.execute_many(
+                "DELETE FROM experiment_tags WHERE experiment_id = ? AND key = ?",
+                [(number, key) for key, value in tags.items() if value is None],
+            )
+
+    def find(self, experiment_id: str, study: str) -> list[StoredRun]:
+        found: dict[str, StoredRun] = {}
+        for run_id, uri, status, stage, key, value in self._database.execute(
+            f"""SELECT run_uuid, artifact_uri, status, lifecycle_stage, tag.key, tag.value FROM tags study
+            JOIN runs USING (run_uuid) JOIN tags tag USING (run_uuid)
+            WHERE study.key = 'study' AND study.value = ? AND experiment_id = ? AND tag.key IN {OWN_TAGS}""",
+            *(study, int(experiment_id)),
+        ):
+            if run_id not in found:
+                found[run_id] = StoredRun(
+                    run_id, experiment_id, uri, status != "RUNNING", stage == "active", {}
+                )
+            found[run_id].tags[key] = value
+        return [run for run in found.values() if KEY in run.tags]
+
+    def run_tags(self, run_id: str) -> dict[str, str]:
+        rows = self._database.execute("SELECT key, value FROM tags WHERE run_uuid = ?", run_id)
+        return {row[0]: row[1] for row in rows}
+
+    def write(self, experiment_id: str, runs: Sequence[tuple[Run, StoredRun | None]]) -> list[str]:
+        with_ids = [(stored.id if stored else _new_id(experiment_id, run), run) for run, stored in runs]
+        for start in range(0, len(runs), RUNS_PER_TRANSACTION):
+            self._write_batch(int(experiment_id), with_ids[start : start + RUNS_PER_TRANSACTION])
+        return [run_id for run_id, _ in with_ids]
+
+    def _write_batch(self, experiment: int, runs: Sequence[tuple[str, Run]]) -> None:
+        rows: defaultdict[str, list[Row]] = defaultdict(list)
+        metrics: list[Row] = []
+        for run_id, run in runs:
+            place = f"{experiment}/{run_id}/artifacts"
+            save_artifacts(run.artifacts, f"{self._root}/{place}")
+            uri = f"{self._root_uri}/{place}"
+            rows[INSERT_RUN].append((run_id, run.name, run.status, run.start, run.end, uri, experiment))
+            rows[INSERT_PARAM] += [(run_id, key, value) for key, value in run.params.items()]
+            rows[SET_TAG] += [(run_id, key, value) for key, value in run.tags.items()]
+            rows[SET_TAG].append((run_id, "mlflow.runName", run.name))
+            metrics += [_metric_row(run_id, key, value, run.end) for key, value in run.metrics.items()]
+        rows[INSERT_METRIC.format("metrics")] = rows[INSERT_METRIC.format("latest_metrics")] = metrics
+        with self._database.transaction():
+            for statement, values in rows.items():
+                self._database.execute_many(statement, values)
+            for run_id, run in runs:
+                if run.dataset:
+                    self._link_dataset(experiment, run_id, run.dataset)
+
+    def _link_dataset(self, experiment: int, run_id: str, dataset: DatasetInput) -> None:
+        self._database.execute(
+            """INSERT INTO datasets (dataset_uuid, experiment_id, name, digest, dataset_source_type,
+                dataset_source, dataset_schema, dataset_profile)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING""",
+            *(run_id, experiment, *dataset),
+        )
+        self._database.execute(
+            """INSERT INTO inputs (input_uuid, source_type, source_id, destination_type, destination_id)
+            SELECT ?, 'DATASET', dataset_uuid, 'RUN', ? FROM datasets
+            WHERE experiment_id = ? AND name = ? AND digest = ? ON CONFLICT DO NOTHING""",
+            *(run_id, run_id, experiment, dataset.name, dataset.digest),
+        )
+
+    def holds_artifacts(self, run: Run, stored: StoredRun) -> bool:
+        from urllib.request import url2pathname  # slow to import, and only `sync` asks
+
+        address = urlparse(stored.artifact_uri)
+        if address.scheme != "file":
+            return True  # a server in front of this database keeps them
+        folder = Path(url2pathname(address.path))
+        return all((folder / name).exists() for name in run.artifacts)
+
+    def tag_runs(self, runs: Sequence[StoredRun], tags: Mapping[str, str]) -> None:
+        with self._database.transaction():
+            self._database.execute_many(SET_TAG, [(run.id, *tag) for run in runs for tag in tags.items()])
+
+    def remove(self, runs: Sequence[StoredRun]) -> None:
+        for run in runs:
+            # Never at the stored address, which may be in the workspace that this one was copied from.
+            with suppress(FileNotFoundError):
+                shutil.rmtree(self._root / run.experiment_id / run.id)
+        for start in range(0, len(runs), RUNS_PER_TRANSACTION):
+            ids = [(run.id,) for run in runs[start : start + RUNS_PER_TRANSACTION]]
+            with self._database.transaction():
+                self._database.execute_many(
+                    "DELETE FROM inputs WHERE destination_type = 'RUN' AND destination_id = ?", ids
+                )
+                for table in ("metrics", "latest_metrics", "params", "tags", "runs"):
+                    self._database.execute_many(f"DELETE FROM {table} WHERE run_uuid = ?", ids)
+
+    def reclaim_space(self) -> None:
+        for experiment in self.experiments().values():
+            number = int(experiment.id)
+            with self._database.transaction():
+                self._database.execute(
+                    """DELETE FROM datasets WHERE experiment_id = ?
+                    AND dataset_uuid NOT IN (SELECT source_id FROM inputs)""",
+                    number,
+                )
+                if self._is_empty(number):
+                    for table in ("experiment_tags", "experiments"):
+                        self._database.execute(f"DELETE FROM {table} WHERE experiment_id = ?", number)
+                    with suppress(OSError):
+                        (self._root / experiment.id).rmdir()
+        self._database.vacuum()
+
+    def _is_empty(self, experiment: int) -> bool:
+        return not any(
+            self._database.execute(f"SELECT 1 FROM {table} WHERE experiment_id = ? LIMIT 1", experiment)
+            for table in ("runs", "logged_models", "trace_info")
+        )
+
+    def close(self) -> None:
+        self._database.close()

@@ -1,0 +1,74 @@
+"""The tracking side of `sync`, `delete`, `export --run` and `report`."""
+
+import re
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+
+from knndt.errors import UserError
+from knndt.store.folder import FinishedStudy, StudyFolder
+from knndt.tracking import runs, views
+from knndt.tracking.connect import opened
+from knndt.tracking.destination import Destination
+from knndt.tracking.experiments import ABLATIONS, LEADERBOARD, Experiments, logged_tag, trials_of
+from knndt.tracking.outcome import Outcome
+from knndt.tracking.projector import Projector
+from knndt.tracking.standings import update_standings
+from knndt.tracking.store import NOTE, STUDIES, VERSION
+
+
+def sync(destination: Destination) -> Outcome:
+    """Make the store hold every study of the workspace, whole and once."""
+    with closing(Projector(destination, thorough=True)) as projector:
+        projector.publish(destination.workspace.folders())
+        return projector.outcome
+
+
+def log_report(destination: Destination, studies: Sequence[FinishedStudy]) -> Outcome:
+    from knndt.reporting.report import render_report  # loads matplotlib
+
+    html = render_report(studies, rows=destination.takes_rows)
+    with closing(Projector(destination)) as projector:
+        projector.publish_report(runs.of_report(studies, html))
+        held_back = [] if destination.takes_rows else ["the report's figures that show single rows"]
+        return replace(projector.outcome, held_back=held_back)
+
+
+def delete_runs(destination: Destination, folders: Sequence[StudyFolder]) -> None:
+    """Remove the studies' runs, their artifacts, and the reports that show them."""
+    if destination.is_missing:
+        return
+    ids = {folder.record.id for folder in folders}
+    with opened(destination) as store, destination.lock():
+        experiments = Experiments(store)
+        for folder in folders:
+            record = folder.record
+            gone = dict.fromkeys([logged_tag(record.id), views.tag(record.id), VERSION])
+            for role in experiments.known.keys() & {trials_of(record.dataset), ABLATIONS, LEADERBOARD}:
+                experiments.tag(role, gone if role == ABLATIONS else gone | {NOTE: None})
+                store.remove(store.find(experiments.ready(role).id, record.id))
+            destination.forget_run_id(folder)
+        if LEADERBOARD in experiments.known:
+            reports = store.find(experiments.ready(LEADERBOARD).id, runs.REPORTS)
+            store.remove([run for run in reports if ids.intersection(run.tags.get(STUDIES, "").split())])
+            update_standings(store, destination, ())
+        store.reclaim_space()
+
+
+def locate_run(destination: Destination, run_id: str) -> tuple[StudyFolder, int | None]:
+    """The study behind a run, and the trial's number unless it is the study's own run."""
+    tags: dict[str, str] = {}
+    if re.fullmatch(r"[0-9a-f]{32}", run_id) and not destination.is_missing:
+        with opened(destination) as store:
+            tags = store.run_tags(run_id)
+    if not tags:
+        raise UserError(f"{destination.label} has no run '{run_id}'. Copy the Run ID from a run's page.")
+    if tags.get("kind") not in ("study", "trial") or "study" not in tags:
+        raise UserError(f"Run {run_id} is neither a trial nor a study of knndt. Choose one that is.")
+    for folder in destination.workspace.folders():
+        if folder.record.id == tags["study"]:
+            return folder, int(tags["trial"]) if tags["kind"] == "trial" else None
+    raise UserError(
+        f"Run {run_id} belongs to a study that is not in {destination.workspace.root}. "
+        "Name the --workspace that ran it."
+    )

@@ -1,0 +1,160 @@
+"""Connections to the two databases that are written directly. Statements take `?` for their values."""
+
+import re
+import socket
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+from typing import Any, Protocol
+
+from knndt.errors import UserError
+from knndt.tracking.schema import installed_schema, migrate
+from knndt.tracking.store import PATIENCE_SECONDS
+
+Row = Sequence[Any]
+SQLITE_BUSY_SECONDS = 60
+
+
+class Database(Protocol):
+    def execute(self, statement: str, *values: Any) -> list[Row]: ...
+
+    def execute_many(self, statement: str, rows: Sequence[Row]) -> None: ...
+
+    def transaction(self) -> AbstractContextManager[Any]: ...
+
+    def vacuum(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def _check_revision(database: Database, tables: set[str]) -> None:
+    """MLflow would migrate another version's database in place, and that version would then refuse it."""
+    found = database.execute("SELECT version_num FROM alembic_version") if "alembic_version" in tables else []
+    if not found:
+        raise UserError("it is not a whole MLflow database. Move it away, or name another --tracking-uri.")
+    if found[0][0] != installed_schema().revision:
+        raise UserError(
+            f"another version of MLflow made it (schema {found[0][0]}, not {installed_schema().revision}), "
+            "so it was left as it is. If it is older, back it up and run `mlflow db upgrade URI`; "
+            "else name another --tracking-uri."
+        )
+
+
+class SQLite:
+    def __init__(self, file: Path) -> None:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        self._connection = sqlite3.connect(file, timeout=SQLITE_BUSY_SECONDS, isolation_level=None)
+        # A batch that outgrew the cache would lock readers out until it was committed.
+        self.execute("PRAGMA cache_size = -65536")
+        if not self._tables():
+            self._create()
+        _check_revision(self, self._tables())
+
+    def _tables(self) -> set[str]:
+        return {name for (name,) in self.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+
+    def _create(self) -> None:
+        statements = installed_schema().statements
+        # One transaction: a kill leaves an empty database, and of several processes one creates it.
+        with self.transaction():
+            if not self._tables():
+                for statement in statements:
+                    self.execute(statement)
+
+    def execute(self, statement: str, *values: Any) -> list[Row]:
+        return self._connection.execute(statement, values).fetchall()
+
+    def execute_many(self, statement: str, rows: Sequence[Row]) -> None:
+        self._connection.executemany(statement, rows)
+
+    def transaction(self) -> AbstractContextManager[Any]:
+        self.execute("BEGIN IMMEDIATE")
+        return self._connection
+
+    def vacuum(self) -> None:
+        self.execute("VACUUM")
+
+    def close(self) -> None:
+        self._connection.close()
+
+
+class PostgreSQL:
+    CREATION_LOCK = int.from_bytes(b"knndt")
+    # Exists while we create the tables, so that what a kill leaves is known to be ours to finish.
+    CREATING = "alembic_knndt_creating"
+
+    def __init__(self, uri: str) -> None:
+        try:
+            import psycopg
+        except ImportError:
+            raise UserError("its driver is missing. Run `pip install 'knndt[postgres]'`.") from None
+
+        plain = re.sub(r"^postgresql\+\w+", "postgresql", uri)
+        self._connection = psycopg.connect(plain, autocommit=True, connect_timeout=PATIENCE_SECONDS)
+        if self._is_unmade():
+            self._create(plain.replace("postgresql", "postgresql+psycopg", 1))
+        _check_revision(self, self._tables())
+
+    def _tables(self) -> set[str]:
+        rows = self.execute("SELECT tablename FROM pg_tables WHERE schemaname = current_schema()")
+        return {name for (name,) in rows}
+
+    def _is_unmade(self) -> bool:
+        tables = self._tables()
+        return self.CREATING in tables or tables.isdisjoint({"alembic_version", "experiments"})
+
+    def _create(self, uri: str) -> None:
+        while not self.execute("SELECT pg_try_advisory_lock(?)", self.CREATION_LOCK)[0][0]:
+            time.sleep(0.1)
+        if self._is_unmade():
+            self.execute(f"CREATE TABLE IF NOT EXISTS {self.CREATING} ()")
+            migrate(uri)
+            self.execute(f"DROP TABLE {self.CREATING}")
+        self.execute("SELECT pg_advisory_unlock(?)", self.CREATION_LOCK)
+
+    @contextmanager
+    def _cursor(self) -> Iterator[Any]:
+        """The driver would wait for a frozen server for ever, so its socket is shut after a while."""
+        started = time.monotonic()
+        with socket.socket(fileno=socket.dup(self._connection.fileno())) as line:
+            timer = threading.Timer(PATIENCE_SECONDS, _hang_up, [line])
+            timer.start()
+            try:
+                with self._connection.cursor() as cursor:
+                    yield cursor
+            except Exception as error:
+                if time.monotonic() - started >= PATIENCE_SECONDS:
+                    raise TimeoutError from error
+                raise
+            finally:
+                timer.cancel()
+
+    def execute(self, statement: str, *values: Any) -> list[Row]:
+        with self._cursor() as cursor:
+            cursor.execute(statement.replace("?", "%s"), values)
+            return cursor.fetchall() if cursor.description else []
+
+    def execute_many(self, statement: str, rows: Sequence[Row]) -> None:
+        with self._cursor() as cursor:
+            cursor.executemany(statement.replace("?", "%s"), rows)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        # After an error the connection is closed, which rolls the transaction back.
+        self.execute("BEGIN")
+        yield
+        self.execute("COMMIT")
+
+    def vacuum(self) -> None:
+        """The server does this by itself."""
+
+    def close(self) -> None:
+        self._connection.close()
+
+
+def _hang_up(line: socket.socket) -> None:
+    with suppress(OSError):
+        line.shutdown(socket.SHUT_RDWR)

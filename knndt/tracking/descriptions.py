@@ -1,0 +1,129 @@
+"""The Markdown that MLflow shows on runs and experiments: the verdict first, then links."""
+
+import re
+from collections.abc import Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from knndt.analysis.comparison import rankings
+from knndt.metric_names import METRICS
+from knndt.records import Ablation, StudyRecord, Trial
+from knndt.reporting.verdicts import (
+    pair_verdicts,
+    ranking_verdict,
+    score_caveat,
+    study_verdict,
+    with_interval,
+)
+from knndt.store.folder import FinishedStudy
+from knndt.tracking import views
+
+LONGEST = 7000  # MLflow's limit on a tag is 8,000 characters
+MARKUP = re.compile(r"""[\x00-\x1f!"#$&*:<>@\[\\\]`{|}~]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.""")
+
+
+class Places(NamedTuple):
+    """The ids of the experiments that hold a study's runs."""
+
+    leaderboard: str
+    trials: str
+    ablations: str
+
+
+def text(plain: str) -> str:
+    """Character references stay text in any dialect of Markdown, which backslashes do not."""
+    return MARKUP.sub(lambda match: f"&#{ord(match[0])};", plain)
+
+
+def _links(links: dict[str, str]) -> str:
+    return " · ".join(f"[{text(label)}]({address})" for label, address in links.items())
+
+
+def _paragraphs(*parts: str) -> str:
+    whole = "\n\n".join(filter(None, parts))
+    return whole if len(whole) <= LONGEST else whole[:LONGEST].rpartition(" ")[0] + " …"
+
+
+def _leaderboard_link(places: Places) -> dict[str, str]:
+    return {"Leaderboard": views.link(places.leaderboard, views.LEADERBOARD)}
+
+
+def _study_links(record: StudyRecord, places: Places) -> dict[str, str]:
+    return {
+        "Trials": views.link(places.trials, record.id),
+        "Charts": views.link(places.trials, record.id, charts=True),
+    }
+
+
+def of_study(study: FinishedStudy, places: Places) -> str:
+    links = _study_links(study.record, places)
+    if study.result.ablations:
+        links["Ablations"] = views.link(places.ablations, study.record.id)
+    return _paragraphs(
+        f"**{text(study_verdict(study))}**",
+        _links(links | _leaderboard_link(places)),
+        text(score_caveat(study.record)),
+        *map(text, study.record.notes + study.result.notes),
+    )
+
+
+def of_scored_trials(record: StudyRecord, places: Places) -> str:
+    links = {"Trials": views.link(places.trials, record.id)} | _leaderboard_link(places)
+    return f"A trial's scores are for choosing, not for publishing. {_links(links)}"
+
+
+def of_failed_trial(trial: Trial) -> str:
+    return _paragraphs(f"**This trial failed.** {text(trial.error or '')}")
+
+
+def of_ablation(ablation: Ablation, record: StudyRecord, places: Places, study_run: str) -> str:
+    metric = METRICS[record.protocol.metric]
+    verdict = (
+        f"Without {ablation.feature}, the {metric.label} of {record.model} on {record.dataset} changes by "
+        f"{with_interval(ablation.change)}; {'lower' if metric.lower_is_better else 'higher'} is better."
+    )
+    links = {
+        "Study": views.run_link(places.leaderboard, study_run),
+        "Ablations": views.link(places.ablations, record.id),
+    }
+    return _paragraphs(f"**{text(verdict)}**", _links(links))
+
+
+def _dataset_verdict(studies: Sequence[FinishedStudy]) -> str:
+    return text(" ".join(pair_verdicts(studies) or [study_verdict(studies[0])]))
+
+
+def of_trials(studies: Sequence[FinishedStudy], places: Places) -> str:
+    """For one dataset's experiment."""
+    links = {
+        f"{study.record.model} {label.lower()}": address
+        for study in studies
+        for label, address in _study_links(study.record, places).items()
+    }
+    return _paragraphs(_dataset_verdict(studies), _links(links | _leaderboard_link(places)))
+
+
+def of_ablations(places: Places) -> str:
+    return _paragraphs(
+        "Each run refits a study's winner without one column. `harm` is how much worse that made the score "
+        "that the study chose by; a column matters where the whole interval is above zero.",
+        _links(
+            {"Latest ablations": views.link(places.ablations, views.ABLATIONS)} | _leaderboard_link(places)
+        ),
+    )
+
+
+def of_leaderboard(board: Sequence[FinishedStudy], by_dataset: dict[str, Places]) -> str:
+    lines = []
+    for dataset, group in groupby(board, key=lambda study: study.record.dataset):
+        studies, places = list(group), by_dataset[dataset]
+        links = {
+            f"{study.record.model} trials": views.link(places.trials, study.record.id) for study in studies
+        }
+        lines.append(f"**{text(dataset)}**: {_dataset_verdict(studies)} {_links(links)}")
+    others = {
+        "Curves side by side": views.link(places.leaderboard, views.LEADERBOARD, charts=True),
+        "Ablations": views.link(places.ablations, views.ABLATIONS),
+    }
+    verdicts = [text(ranking_verdict(ranking)) for ranking in rankings(board)]
+    return _paragraphs(*verdicts, *lines, _links(others))

@@ -1,0 +1,137 @@
+"""Which MLflow store a workspace is projected into."""
+
+import hashlib
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+from urllib.parse import unquote
+
+from filelock import FileLock
+
+from knndt.errors import UserError
+from knndt.store.files import write_text
+from knndt.store.folder import StudyFolder
+from knndt.store.workspace import Workspace
+
+Backend = Literal["sqlite", "postgresql", "http"]
+
+SQLITE = "sqlite:///"
+PATTERNS: dict[Backend, str] = {
+    "sqlite": r"sqlite:///(?!:memory:).",
+    "postgresql": r"postgresql(\+psycopg2?)?://",
+    "http": r"https?://[^/]",
+}
+# Not a URL parser's job: a password with a bare `/`, `#` or `@` in it must be hidden too.
+PASSWORD_OPTION = re.compile(r"(?<=[?&])\w*password=([^&]*)&?")
+LOGIN = re.compile(r"(?<=://)[^:]*?(?::(.*))?@(?!.*@)")
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:24]
+
+
+def without_login(uri: str) -> str:
+    return LOGIN.sub("", PASSWORD_OPTION.sub("", uri)).rstrip("?&")
+
+
+@dataclass(frozen=True)
+class Destination:
+    workspace: Workspace
+    uri: str = field(repr=False)  # a SQLite file's path in it is absolute, and not quoted
+    share_rows: bool = False
+
+    @classmethod
+    def of(cls, workspace: Workspace, tracking_uri: str | None, share_rows: bool = False) -> "Destination":
+        own = f"{SQLITE}{workspace.database}"
+        uri = tracking_uri or os.environ.get("MLFLOW_TRACKING_URI") or own
+        if not any(re.match(pattern, uri) for pattern in PATTERNS.values()):
+            raise UserError(
+                f"knndt cannot track to '{without_login(uri)}'. Give --tracking-uri or MLFLOW_TRACKING_URI "
+                "as http(s)://HOST, postgresql://HOST/DATABASE or sqlite:///FILE, or leave both out."
+            )
+        if uri.startswith(SQLITE) and uri != own:
+            file = Path(unquote(uri.removeprefix(SQLITE).partition("?")[0])).resolve()
+            uri = own if file == workspace.database.resolve() else f"{SQLITE}{file}"
+        return cls(workspace, uri.rstrip("/"), share_rows)
+
+    @property
+    def backend(self) -> Backend:
+        return next(name for name, pattern in PATTERNS.items() if re.match(pattern, self.uri))
+
+    @property
+    def file(self) -> Path:
+        """The database of a SQLite store."""
+        return Path(self.uri.removeprefix(SQLITE))
+
+    @property
+    def is_own(self) -> bool:
+        return self.backend == "sqlite" and self.file == self.workspace.database
+
+    @property
+    def is_missing(self) -> bool:
+        return self.backend == "sqlite" and not self.file.exists()
+
+    @property
+    def takes_rows(self) -> bool:
+        return self.is_own or self.share_rows
+
+    @property
+    def label(self) -> str:
+        return str(self.file) if self.backend == "sqlite" else without_login(self.uri)
+
+    @property
+    def name(self) -> str:
+        """Names the store in file names. The workspace's own keeps its name when it is moved."""
+        return "own" if self.is_own else digest(self.label)[:12]
+
+    @property
+    def artifact_root(self) -> Path:
+        """Where the files of a database's runs go. A server decides that for itself."""
+        if self.backend == "sqlite":
+            return self.file.with_name(
+                "mlruns" if self.file.name == "mlflow.db" else f"{self.file.name}-runs"
+            )
+        shared = os.environ.get("MLFLOW_DEFAULT_ARTIFACT_ROOT")
+        if not shared:
+            return self.workspace.mlruns / self.name
+        if not Path(shared).is_absolute():
+            raise UserError(
+                "MLFLOW_DEFAULT_ARTIFACT_ROOT must be a folder's absolute path. "
+                "For any other artifact store, track through an MLflow server."
+            )
+        return Path(shared)
+
+    def lock(self) -> FileLock:
+        """The writers of one workspace take turns."""
+        return self.workspace.lock(f"mlflow-{self.name}")
+
+    def hide_passwords(self, text: str) -> str:
+        if self.backend == "sqlite":
+            return text
+        text = text.replace(self.uri, self.label)
+        found = PASSWORD_OPTION.findall(self.uri) + LOGIN.findall(PASSWORD_OPTION.sub("", self.uri))
+        for password in filter(None, found):
+            # A library that misreads such a password as a host or a port quotes a piece of it.
+            pieces = [piece for piece in re.split(r"[/#?@:]", password) if len(piece) > 2]
+            for secret in (password, unquote(password), *pieces):
+                text = text.replace(secret, "***")
+        return text
+
+    def run_id(self, folder: StudyFolder) -> str | None:
+        """The id of the study's run in this store, once it has been logged."""
+        with suppress(FileNotFoundError):
+            return self._receipt(folder).read_text()
+        return None
+
+    def keep_run_id(self, folder: StudyFolder, run_id: str) -> None:
+        if self.run_id(folder) != run_id:
+            write_text(self._receipt(folder), run_id)
+
+    def forget_run_id(self, folder: StudyFolder) -> None:
+        self._receipt(folder).unlink(missing_ok=True)
+
+    def _receipt(self, folder: StudyFolder) -> Path:
+        return folder.path / f"mlflow-run-{self.name}"

@@ -1,0 +1,53 @@
+"""Our experiments in a store: the leaderboard, the ablations, and each dataset's trials."""
+
+from collections.abc import Mapping
+
+from knndt.errors import UserError
+from knndt.tracking.descriptions import Places
+from knndt.tracking.store import Experiment, Store
+
+LEADERBOARD = "knndt leaderboard"
+ABLATIONS = "knndt ablations"
+LONGEST_NAME = 250
+
+
+def trials_of(dataset: str) -> str:
+    return f"knndt trials: {dataset}"[:LONGEST_NAME]
+
+
+def logged_tag(study: str) -> str:
+    """Says how many of a study's trials were last seen whole, so that a rerun need not list them."""
+    return f"knndt.logged.{study}"
+
+
+class Experiments:
+    """What the store held when this was made, and what was changed through it since."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.known = store.experiments()
+
+    def ready(self, role: str) -> Experiment:
+        """The experiment, created if it is missing and restored if it was deleted."""
+        if role not in self.known:
+            self._store.create_experiment(role)
+        elif not self.known[role].active:
+            self._store.restore_experiment(self.known[role].id)
+        else:
+            return self.known[role]
+        self.known = self._store.experiments()
+        if role not in self.known:
+            raise UserError(f"another program has an experiment named '{role}' there. Rename that one.")
+        return self.known[role]
+
+    def places(self, dataset: str) -> Places:
+        leaderboard, ablations = self.ready(LEADERBOARD).id, self.ready(ABLATIONS).id
+        return Places(leaderboard, self.ready(trials_of(dataset)).id, ablations)
+
+    def tag(self, role: str, tags: Mapping[str, str | None]) -> None:
+        """Write those of the tags that differ. None removes one."""
+        experiment = self.ready(role)
+        changes = {key: value for key, value in tags.items() if experiment.tags.get(key) != value}
+        if changes:
+            self._store.tag_experiment(experiment.id, changes)
+            self.known = self._store.experiments()

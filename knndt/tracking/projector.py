@@ -1,0 +1,174 @@
+"""Brings a store up to date with study folders.
+
+Every step compares what the store holds with what the folder says, and writes the difference. So the
+same code logs a running study, mends what a kill left, and rebuilds a lost store.
+"""
+
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from itertools import count
+
+from knndt.store.folder import FinishedStudy, StudyFolder
+from knndt.tracking import descriptions, runs, views
+from knndt.tracking.connect import explain, first_cause, open_store
+from knndt.tracking.descriptions import Places
+from knndt.tracking.destination import Destination
+from knndt.tracking.experiments import ABLATIONS, LEADERBOARD, Experiments, logged_tag, trials_of
+from knndt.tracking.outcome import Outcome
+from knndt.tracking.standings import update_standings
+from knndt.tracking.store import KEY, NOTE, VERSION, Run, Store, StoredRun
+
+ATTEMPTS = 3
+
+
+class Projector:
+    def __init__(self, destination: Destination, thorough: bool = False) -> None:
+        """A thorough one trusts no earlier check, and looks for every artifact."""
+        self._destination = destination
+        self._thorough = thorough
+        self._open: Store | None = None
+        self._sent: dict[str, int] = {}  # study to how many of its trials the open store is known to hold
+        self._written: set[str] = set()
+        self._held_back: set[str] = set()
+        self._error: str | None = None
+
+    @property
+    def outcome(self) -> Outcome:
+        return Outcome(self._error, sorted(self._held_back), len(self._written))
+
+    def publish(self, folders: Collection[StudyFolder]) -> None:
+        """Never raises: a failure is in `outcome` until a later call succeeds."""
+        self._attempt(lambda: self._publish(folders))
+
+    def publish_report(self, run: Run) -> None:
+        def work() -> None:
+            experiment_id = Experiments(self._store).ready(LEADERBOARD).id
+            self._put(experiment_id, [run], self._find(experiment_id, runs.REPORTS))
+
+        self._attempt(work)
+
+    def close(self) -> None:
+        if self._open:
+            with suppress(Exception):
+                self._open.close()
+        self._open = None
+        self._sent.clear()
+
+    @property
+    def _store(self) -> Store:
+        self._open = self._open or open_store(self._destination)
+        return self._open
+
+    def _attempt(self, work: Callable[[], None]) -> None:
+        """A dropped connection, or a figure that is being redrawn, gets another try. A timeout does not."""
+        for _ in range(ATTEMPTS):
+            try:
+                with self._destination.lock():
+                    work()
+            except Exception as error:
+                self._error = explain(self._destination, error, "run `knndt sync`")
+                self.close()
+                if isinstance(first_cause(error), TimeoutError):
+                    return
+            else:
+                self._error = None
+                return
+
+    def _publish(self, folders: Collection[StudyFolder]) -> None:
+        experiments = Experiments(self._store)
+        changed = set()
+        for folder in folders:
+            study = folder.finished()
+            self._publish_trials(experiments, folder, study)
+            if study:
+                self._publish_findings(experiments, study)
+                changed.add(folder.record.dataset)
+        if changed:
+            update_standings(self._store, self._destination, changed)
+
+    def _publish_trials(
+        self, experiments: Experiments, folder: StudyFolder, study: FinishedStudy | None
+    ) -> None:
+        record, role = folder.record, trials_of(folder.record.dataset)
+        places = experiments.places(record.dataset)
+        experiments.tag(role, views.of_trials(record))
+        # Another workspace may be logging the same study, and its check says nothing about our writes.
+        checker, _, number = experiments.ready(role).tags.get(logged_tag(record.id), "").partition(" ")
+        checked = int(number) if checker == record.created.isoformat() and not self._thorough else 0
+        if record.id in self._sent:
+            self._send_trials(folder, places, self._sent[record.id], {})
+        elif not checked or folder.trials(checked):
+            self._mend_trials(folder, places)
+        if study and study.result.trials != checked:
+            if not self._thorough:
+                self._mend_trials(folder, places)
+            experiments.tag(
+                role, {logged_tag(record.id): f"{record.created.isoformat()} {study.result.trials}"}
+            )
+
+    def _mend_trials(self, folder: StudyFolder, places: Places) -> None:
+        stored = self._find(places.trials, folder.record.id)
+        whole = {key for key, run in stored.items() if run.ended and run.active and not self._thorough}
+        first_gap = next(number for number in count() if runs.trial_key(number) not in whole)
+        self._send_trials(folder, places, first_gap, stored)
+
+    def _send_trials(
+        self, folder: StudyFolder, places: Places, start: int, stored: dict[str, StoredRun]
+    ) -> None:
+        trials = folder.trials(start)
+        self._put(places.trials, runs.of_trials(trials, folder.record, places), stored)
+        self._sent[folder.record.id] = start + len(trials)
+
+    def _publish_findings(self, experiments: Experiments, study: FinishedStudy) -> None:
+        record, destination = study.record, self._destination
+        places = experiments.places(record.dataset)
+        if not destination.takes_rows:
+            self._held_back |= runs.row_level(study)
+        stored = self._find(places.leaderboard, record.id)
+        if not destination.is_own and (larger := _larger_budget(stored, study)):
+            destination.keep_run_id(study.folder, larger.id)
+            return
+        run = runs.of_study(study, places, destination.takes_rows)
+        (run_id,) = self._replace(places.leaderboard, [run], stored)
+        destination.keep_run_id(study.folder, run_id)
+        ablations = [runs.of_ablation(ablation, study, places, run_id) for ablation in study.result.ablations]
+        self._replace(places.ablations, ablations, self._find(places.ablations, record.id))
+        if ablations:
+            experiments.tag(ABLATIONS, views.of_ablations(record) | {NOTE: descriptions.of_ablations(places)})
+
+    def _find(self, experiment_id: str, study: str) -> dict[str, StoredRun]:
+        """A study's runs by key. Where two writers each made one, both keep the same and remove the other."""
+        kept: dict[str, StoredRun] = {}
+        twins = []
+        for run in sorted(self._store.find(experiment_id, study), key=lambda run: (not run.active, run.id)):
+            if kept.setdefault(run.tags[KEY], run) is not run:
+                twins.append(run)
+        self._store.remove(twins)
+        return kept
+
+    def _put(self, experiment_id: str, wanted: Sequence[Run], stored: dict[str, StoredRun]) -> list[str]:
+        """Write the runs that the store lacks, or holds in part. Returns the ids of all."""
+        pairs = [(run, stored.get(run.tags[KEY])) for run in wanted]
+        lacking = [(run, twin) for run, twin in pairs if not (twin and self._is_whole(run, twin))]
+        written = self._store.write(experiment_id, lacking)
+        self._written.update(written)
+        new_ids = {run.tags[KEY]: run_id for (run, _), run_id in zip(lacking, written, strict=True)}
+        return [twin.id if twin else new_ids[run.tags[KEY]] for run, twin in pairs]
+
+    def _replace(self, experiment_id: str, wanted: Sequence[Run], stored: dict[str, StoredRun]) -> list[str]:
+        ids = self._put(experiment_id, wanted, stored)
+        self._store.remove([run for run in stored.values() if run.id not in ids])
+        return ids
+
+    def _is_whole(self, run: Run, stored: StoredRun) -> bool:
+        current = stored.ended and stored.active and stored.tags.get(VERSION) == run.tags.get(VERSION)
+        return current and (not self._thorough or self._store.holds_artifacts(run, stored))
+
+
+def _larger_budget(stored: dict[str, StoredRun], study: FinishedStudy) -> StoredRun | None:
+    """The run of another workspace that took the same study further."""
+    for key, run in stored.items():
+        kind, _, trials = key.partition("/")
+        if kind == "study" and int(trials) > study.result.trials and run.ended and run.active:
+            return run
+    return None

@@ -1,0 +1,200 @@
+"""Results as runs: what each trial, study, ablation and report is in MLflow."""
+
+import json
+import re
+import time
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from functools import cache, partial
+from pathlib import Path
+
+from knndt.metric_names import loss_sign
+from knndt.records import Ablation, Estimate, Params, Scores, StudyRecord, Trial
+from knndt.reporting.presentation import ROW_LEVEL_FIGURES
+from knndt.reporting.trial_picture import curves_svg
+from knndt.reporting.verdicts import short_name
+from knndt.store.files import PARTIAL_PREFIX
+from knndt.store.folder import FinishedStudy
+from knndt.tracking import descriptions
+from knndt.tracking.descriptions import Places
+from knndt.tracking.destination import digest
+from knndt.tracking.store import KEY, NOTE, STUDIES, VERSION, Artifact, DatasetInput, Run
+
+PICTURE = "curves.svg"
+REPORTS = "reports"  # stands for the study in a report's tags
+# MLflow's limits.
+LONGEST_NAME = 250
+LONGEST_VALUE = 6000
+
+
+def trial_key(number: int) -> str:
+    return f"trial/{number}"
+
+
+def study_key(trials: int) -> str:
+    """The budget is part of the key, because MLflow cannot change a run's params."""
+    return f"study/{trials}"
+
+
+def _milliseconds(moment: datetime) -> int:
+    return int(moment.timestamp() * 1000)
+
+
+@cache
+def _legal(key: str) -> str:
+    return re.sub(r"[^\w -]", "_", key)[:LONGEST_NAME]
+
+
+def _params(params: Params) -> dict[str, str]:
+    return {_legal(name): str(value)[:LONGEST_VALUE] for name, value in params.items()}
+
+
+def _prefixed(prefix: str, scores: Scores) -> Scores:
+    return {f"{prefix}_{metric}": value for metric, value in scores.items()}
+
+
+def _interval(name: str, estimate: Estimate) -> Scores:
+    return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
+
+
+def _tags(kind: str, key: str, record: StudyRecord) -> dict[str, str]:
+    return {"kind": kind, "dataset": record.dataset, "model": record.model, "study": record.id, KEY: key}
+
+
+def _scored_by(record: StudyRecord) -> str:
+    return f"{record.headline} {record.protocol.metric}"
+
+
+def _versioned(run: Run) -> Run:
+    stamps = {name: path.stat() for name, path in run.artifacts.items() if isinstance(path, Path)}
+    files = [(name, stamp.st_size, stamp.st_mtime_ns) for name, stamp in stamps.items()]
+    run.tags[VERSION] = digest(repr((run.tags, files)))
+    return run
+
+
+def of_trials(trials: Iterable[Trial], record: StudyRecord, places: Places) -> list[Run]:
+    note = descriptions.of_scored_trials(record, places)
+    return [_of_trial(trial, record, note) for trial in trials]
+
+
+def _of_trial(trial: Trial, record: StudyRecord, note: str) -> Run:
+    name, end = short_name(trial.params)[:LONGEST_NAME], _milliseconds(trial.finished)
+    tags = _tags("trial", trial_key(trial.number), record) | {"trial": str(trial.number), NOTE: note}
+    run = Run(name, tags, end - round(trial.seconds * 1000), end, _params(trial.params))
+    if trial.error is not None:
+        run.status = "FAILED"
+        run.tags |= {"error": trial.error[:LONGEST_VALUE], NOTE: descriptions.of_failed_trial(trial)}
+    else:
+        run.metrics = _trial_metrics(trial, record)
+        run.artifacts = {PICTURE: partial(curves_svg, trial.curves, trial.scores, record, name)}
+    return run
+
+
+def _trial_metrics(trial: Trial, record: StudyRecord) -> Scores:
+    objective, folds = record.protocol.metric, trial.fold_scores
+    metrics = _prefixed("cv", trial.scores)
+    if len(folds) > 1:
+        mean = sum(folds) / len(folds)
+        squares = sum([(score - mean) * (score - mean) for score in folds])
+        metrics[f"cv_{objective}_sd"] = (squares / (len(folds) - 1)) ** 0.5
+    if trial.train_score is not None:
+        metrics[f"train_{objective}"] = trial.train_score
+    # As a metric too, because MLflow sorts params as text.
+    if record.complexity and isinstance(size := trial.params.get(record.complexity), int | float):
+        metrics[record.complexity] = float(size)
+    return metrics
+
+
+def of_study(study: FinishedStudy, places: Places, with_rows: bool) -> Run:
+    record, result = study.record, study.result
+    objective, winner = record.protocol.metric, short_name(result.best_params)[:LONGEST_NAME]
+    metrics = _interval("score", result.headline[objective]) | {"baseline": result.baseline[objective]}
+    for metric, estimate in result.headline.items():
+        metrics |= _interval(f"{record.headline}_{metric}", estimate)
+    metrics |= _prefixed("cv", result.cv) | _prefixed("baseline", result.baseline)
+    metrics["trials"] = float(result.trials)
+    tags = _tags("study", study_key(result.trials), record) | {
+        "winner": winner,
+        "best_trial": str(result.best_trial),
+        "scored_by": _scored_by(record),
+        NOTE: descriptions.of_study(study, places),
+    }
+    scores = {metric: estimate.value for metric, estimate in result.headline.items()}
+    artifacts: dict[str, Artifact] = {
+        PICTURE: partial(curves_svg, result.curves, scores, record, f"{winner}, held out"),
+        **{name: path for name, path in _files(study).items() if with_rows or not _rows_in(name, record)},
+    }
+    name = f"{record.dataset} {record.model}"[:LONGEST_NAME]
+    start, end = _milliseconds(record.created), _milliseconds(result.finished)
+    params = _params(result.best_params)
+    return _versioned(Run(name, tags, start, end, params, metrics, artifacts, dataset=_dataset(record)))
+
+
+def _files(study: FinishedStudy) -> dict[str, Path]:
+    files = study.files
+    paths = [files.config, files.rules, files.report, *files.figures.rglob("*"), *files.model.rglob("*")]
+    named = {path.relative_to(files.path).as_posix(): path for path in sorted(paths) if path.is_file()}
+    return {name: path for name, path in named.items() if PARTIAL_PREFIX not in name}
+
+
+def _rows_in(name: str, record: StudyRecord) -> str | None:
+    """What to call an artifact that shows single rows of the table."""
+    folder, _, file = name.partition("/")
+    if folder == "model" and record.estimator != "tree":
+        return f"the {record.model} model"
+    if folder == "figures" and file in ROW_LEVEL_FIGURES:
+        return "figures that show single rows"
+    return "the full report" if name == "report.html" else None
+
+
+def row_level(study: FinishedStudy) -> set[str]:
+    return {what for name in _files(study) if (what := _rows_in(name, study.record))}
+
+
+def _dataset(record: StudyRecord) -> DatasetInput:
+    columns = [
+        {"type": "double" if column.kind == "numeric" else "string", "name": column.name}
+        for column in record.data.features
+    ]
+    return DatasetInput(
+        record.dataset[:LONGEST_NAME],
+        record.data_hash[:32],
+        "code",
+        json.dumps({"tags": {}}),
+        json.dumps({"mlflow_colspec": columns}),
+        json.dumps({"num_rows": record.data.rows}),
+    )
+
+
+def of_ablation(ablation: Ablation, study: FinishedStudy, places: Places, study_run: str) -> Run:
+    record, result, change = study.record, study.result, ablation.change
+    objective, sign = record.protocol.metric, loss_sign(record.protocol.metric)
+    low, high = sorted((sign * change.low, sign * change.high))
+    metrics = (
+        _prefixed("ablated", ablation.scores)
+        | _prefixed("delta", ablation.deltas)
+        | _interval(f"delta_{objective}", change)
+        | _interval("harm", Estimate(value=sign * change.value, low=low, high=high))
+    )
+    tags = _tags("ablation", f"ablation/{result.trials}/{digest(ablation.feature)}", record) | {
+        "feature": ablation.feature[:LONGEST_VALUE],
+        "scored_by": _scored_by(record),
+        NOTE: descriptions.of_ablation(ablation, record, places, study_run),
+    }
+    name, end = f"without {ablation.feature}"[:LONGEST_NAME], _milliseconds(result.finished)
+    picture = partial(curves_svg, ablation.curves, ablation.scores, record, name)
+    return _versioned(Run(name, tags, end, end, metrics=metrics, artifacts={PICTURE: picture}))
+
+
+def of_report(studies: Sequence[FinishedStudy], html: str) -> Run:
+    """One run for each set of datasets, which their next report replaces."""
+    datasets = ", ".join(sorted({study.record.dataset for study in studies}))
+    tags = {
+        "kind": "report",
+        "study": REPORTS,
+        KEY: f"report/{digest(datasets)}",
+        STUDIES: " ".join(study.record.id for study in studies)[:LONGEST_VALUE],
+        VERSION: digest(html),
+    }
+    now = int(time.time() * 1000)
+    return Run(f"report: {datasets}"[:LONGEST_NAME], tags, now, now, artifacts={"report.html": lambda: html})

@@ -1,0 +1,77 @@
+"""Keeps the leaderboard view true: which runs it shows, in what order, and its verdicts."""
+
+from collections.abc import Collection, Sequence
+
+from knndt.metric_names import loss_sign
+from knndt.store.folder import FinishedStudy
+from knndt.tracking import descriptions, views
+from knndt.tracking.destination import Destination, digest
+from knndt.tracking.experiments import LEADERBOARD, Experiments, trials_of
+from knndt.tracking.store import NOTE, ORDER, SHOWN, VERSION, Store
+
+
+def _best_first(study: FinishedStudy) -> tuple[str, str, float]:
+    protocol = study.record.protocol
+    loss = loss_sign(protocol.metric) * study.result.headline[protocol.metric].value
+    return protocol.evaluation, protocol.metric, loss
+
+
+def update_standings(store: Store, destination: Destination, datasets: Collection[str]) -> None:
+    """Call it after the studies of `datasets` have changed."""
+    experiments = Experiments(store)
+    # Studies that were never sent to this store must not appear in its descriptions either.
+    board = [
+        study
+        for study in destination.workspace.leaderboard()
+        if destination.run_id(study.folder) and trials_of(study.record.dataset) in experiments.known
+    ]
+    for dataset in datasets:
+        latest = [study for study in board if study.record.dataset == dataset]
+        _mark_runs(store, experiments, destination, dataset, latest)
+        if latest and _is_outdated(experiments, trials_of(dataset), latest):
+            note = descriptions.of_trials(latest, experiments.places(dataset))
+            experiments.tag(trials_of(dataset), {NOTE: note, VERSION: _version(experiments, latest)})
+    describe_leaderboard(experiments, board)
+
+
+def describe_leaderboard(experiments: Experiments, board: Sequence[FinishedStudy]) -> None:
+    if not _is_outdated(experiments, LEADERBOARD, board):
+        return
+    places = {study.record.dataset: experiments.places(study.record.dataset) for study in board}
+    note = descriptions.of_leaderboard(board, places) if board else None
+    view = views.of_leaderboard([study.record for study in board])
+    experiments.tag(LEADERBOARD, {**view, NOTE: note, VERSION: _version(experiments, board)})
+
+
+def _version(experiments: Experiments, studies: Sequence[FinishedStudy]) -> str:
+    """Verdicts load SciPy, so they are worked out only when what they are about has changed."""
+    shown = [
+        (study.record.id, study.result.trials, experiments.places(study.record.dataset)) for study in studies
+    ]
+    return digest(repr(shown))
+
+
+def _is_outdated(experiments: Experiments, role: str, studies: Sequence[FinishedStudy]) -> bool:
+    return experiments.ready(role).tags.get(VERSION) != _version(experiments, studies)
+
+
+def _mark_runs(
+    store: Store,
+    experiments: Experiments,
+    destination: Destination,
+    dataset: str,
+    latest: Sequence[FinishedStudy],
+) -> None:
+    ranks = {study.record.id: rank for rank, study in enumerate(sorted(latest, key=_best_first))}
+    places = experiments.places(dataset)
+    for folder in filter(destination.run_id, destination.workspace.folders([dataset])):
+        rank = ranks.get(folder.record.id)
+        tags = {SHOWN: "no"} if rank is None else {SHOWN: "yes", ORDER: f"{dataset} {rank:03}"}
+        stale = [
+            run
+            for experiment_id in (places.leaderboard, places.ablations)
+            for run in store.find(experiment_id, folder.record.id)
+            if run.active and not tags.items() <= run.tags.items()
+        ]
+        if stale:
+            store.tag_runs(stale, tags)

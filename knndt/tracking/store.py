@@ -1,0 +1,98 @@
+"""What is asked of an MLflow store. `bulk.py` does it in SQL, and `client.py` over HTTP."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+# Tags that the writers keep for themselves.
+ROLE = "knndt.role"  # marks an experiment as ours, under the name that we gave it
+KEY = "knndt.key"  # tells a study's runs apart
+VERSION = "knndt.version"  # changes when a run's description or files do
+ORDER = "knndt.order"  # sorts the leaderboard
+STUDIES = "knndt.studies"  # the studies in a report
+SHOWN = "leaderboard"  # yes or no: whether the study is its dataset and model's latest
+NOTE = "mlflow.note.content"
+
+PATIENCE_SECONDS = 10  # for one answer from a server
+
+# A file to copy, or what makes the text of one: a picture is drawn only if its run is missing.
+Artifact = Path | Callable[[], str]
+
+
+class DatasetInput(NamedTuple):
+    name: str
+    digest: str
+    source_type: str
+    source: str
+    schema: str
+    profile: str
+
+
+@dataclass(slots=True)
+class Run:
+    """The one description of a run. Its study and key decide its params and metrics for good."""
+
+    name: str
+    tags: dict[str, str]
+    start: int  # in milliseconds
+    end: int
+    params: dict[str, str] = field(default_factory=dict)
+    metrics: dict[str, float] = field(default_factory=dict)
+    artifacts: dict[str, Artifact] = field(default_factory=dict)
+    status: str = "FINISHED"
+    dataset: DatasetInput | None = None
+
+
+class StoredRun(NamedTuple):
+    id: str
+    experiment_id: str
+    artifact_uri: str
+    ended: bool
+    active: bool  # not deleted in the UI
+    tags: dict[str, str]  # at least those above
+
+
+class Experiment(NamedTuple):
+    id: str
+    active: bool
+    tags: dict[str, str]
+
+
+class Store(Protocol):
+    def experiments(self) -> dict[str, Experiment]:
+        """Ours, by role, deleted ones included."""
+
+    def create_experiment(self, role: str) -> None: ...
+
+    def restore_experiment(self, experiment_id: str) -> None: ...
+
+    def tag_experiment(self, experiment_id: str, tags: Mapping[str, str | None]) -> None:
+        """Set the tags in order. None removes one."""
+
+    def find(self, experiment_id: str, study: str) -> list[StoredRun]:
+        """A study's runs in an experiment, deleted ones included."""
+
+    def run_tags(self, run_id: str) -> dict[str, str]:
+        """Empty if there is no such run."""
+
+    def write(self, experiment_id: str, runs: Sequence[tuple[Run, StoredRun | None]]) -> list[str]:
+        """Create each run, or restore and complete its stored twin. Returns their ids."""
+
+    def holds_artifacts(self, run: Run, stored: StoredRun) -> bool: ...
+
+    def tag_runs(self, runs: Sequence[StoredRun], tags: Mapping[str, str]) -> None: ...
+
+    def remove(self, runs: Sequence[StoredRun]) -> None:
+        """Remove runs and their artifacts, as far as the store allows."""
+
+    def reclaim_space(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def save_artifacts(artifacts: Mapping[str, Artifact], folder: str) -> None:
+    for name, source in artifacts.items():
+        path = Path(folder, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(source.read_bytes() if isinstance(source, Path) else source().encode())

@@ -1,0 +1,111 @@
+"""Saved views of MLflow's UI. Their format is MLflow's own affair, so a browser test opens them."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from knndt.metric_names import METRICS
+from knndt.records import StudyRecord
+from knndt.reporting.verdicts import shown_metrics
+from knndt.tracking.store import ORDER, SHOWN
+
+LEADERBOARD = "leaderboard"
+ABLATIONS = "ablations"
+CURVES = "curves"  # the key of a study's picture in the image grid
+LATEST = f"tags.{SHOWN} = 'yes'"
+# Without it, a new browser opens in a mode that hides the runs.
+MODE = "workflowType=machine_learning"
+
+Chart = dict[str, Any]
+
+
+def link(experiment_id: str, view: str, charts: bool = False) -> str:
+    address = f"#/experiments/{experiment_id}/runs?{MODE}&viewStateShareKey={view}"
+    return f"{address}&compareRunsMode=CHART" if charts else address
+
+
+def run_link(experiment_id: str, run_id: str) -> str:
+    return f"#/experiments/{experiment_id}/runs/{run_id}?{MODE}"
+
+
+def tag(view: str) -> str:
+    return f"mlflow.sharedViewState.{view}"
+
+
+def _columns(kind: str, names: Sequence[str]) -> list[str]:
+    return [f"{kind}.`{name}`" for name in names]
+
+
+def _view(
+    name: str, where: str, columns: list[str], order: str, ascending: bool, charts: Sequence[Chart]
+) -> str:
+    section = {"uuid": "knndt", "name": name, "display": True, "isReordered": False, "columns": 2}
+    card = {"metricSectionId": "knndt", "isGenerated": False, "deleted": False, "runsCountToCompare": 100}
+    state = {
+        "searchFilter": where,
+        "orderByKey": order,
+        "orderByAsc": ascending,
+        "selectedColumns": columns,
+        "columnOrder": columns,
+        "runsHiddenMode": "SHOW_ALL",
+        "isAccordionReordered": True,
+        "compareRunSections": [section],
+        "compareRunCharts": [{"uuid": f"knndt{n}", **card, **chart} for n, chart in enumerate(charts)],
+    }
+    return json.dumps({"name": name, "createdAt": 0, "state": json.dumps(state)})
+
+
+def of_leaderboard(records: Sequence[StudyRecord]) -> dict[str, str]:
+    """`score` is each study's own objective, so one table tells for any mix of tasks and protocols."""
+    telling = [
+        f"{record.headline}_{metric}"
+        for record in records
+        for metric in shown_metrics(record)
+        if metric != record.protocol.metric
+    ]
+    columns = [
+        *_columns("tags", ["winner", "scored_by"]),
+        *_columns("metrics", ["score", "score_low", "score_high", "baseline", *dict.fromkeys(telling)]),
+    ]
+    charts = [{"type": "IMAGE", "imageKeys": [CURVES], "step": 0, "showRunParams": False}]
+    where = f"tags.kind = 'study' AND {LATEST}"
+    return {tag(LEADERBOARD): _view("Leaderboard", where, columns, f"tags.`{ORDER}`", True, charts)}
+
+
+def _study_view_name(record: StudyRecord, what: str) -> str:
+    return f"{record.model} {what}, {record.created:%Y-%m-%d %H:%M}"
+
+
+def of_trials(record: StudyRecord) -> dict[str, str]:
+    objective = record.protocol.metric
+    scores = [f"cv_{metric}" for metric in shown_metrics(record)]
+    searched = [name for name, dimension in record.space.items() if len(dimension.choices or "..") > 1]
+    charts: list[Chart] = []
+    if searched:
+        charts.append({"type": "PARALLEL", "selectedParams": searched, "selectedMetrics": scores[:1]})
+    if record.complexity:
+        axes = {"xaxis": record.complexity, "yaxis": scores[0]}
+        charts.append(
+            {"type": "SCATTER", **{axis: {"key": key, "type": "METRIC"} for axis, key in axes.items()}}
+        )
+    columns = [*_columns("metrics", [*scores, f"train_{objective}"]), *_columns("params", searched)]
+    name, where = _study_view_name(record, "trials"), f"tags.study = '{record.id}'"
+    return {
+        tag(record.id): _view(name, where, columns, columns[0], METRICS[objective].lower_is_better, charts)
+    }
+
+
+def of_ablations(record: StudyRecord) -> dict[str, str]:
+    """The view of this study's ablations, and that of every latest study's."""
+    harm = _columns("metrics", ["harm", "harm_low", "harm_high"])
+    own = _view(
+        f"{record.dataset} {_study_view_name(record, 'ablations')}",
+        f"tags.study = '{record.id}'",
+        harm + _columns("metrics", [f"ablated_{metric}" for metric in shown_metrics(record)]),
+        harm[0],
+        False,
+        [{"type": "BAR", "metricKey": "harm"}],
+    )
+    columns = _columns("tags", ["dataset", "model", "scored_by"]) + harm
+    latest = _view("Latest ablations", LATEST, columns, f"tags.`{ORDER}`", True, [])
+    return {tag(record.id): own, tag(ABLATIONS): latest}
