@@ -110,6 +110,10 @@ class StudyRecord(Record):
     notes: list[str] = []
 
     @property
+    def label(self) -> str:
+        return f"{self.dataset} {self.model}"
+
+    @property
     def headline(self) -> str:
         """The prefix of the headline scores' names."""
         return {"nested": "nested", "holdout": "test", "cv": "cv"}[self.protocol.evaluation]

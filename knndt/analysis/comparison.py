@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 
 from knndt.analysis.intervals import estimate
+from knndt.errors import UserError, listing
 from knndt.metric_names import loss_sign
 from knndt.records import Estimate, Evaluation, Result, StudyRecord
 
@@ -23,11 +24,23 @@ class Scored(Protocol):
     def result(self) -> Result: ...
 
 
+S = TypeVar("S", bound=Scored)
+
+
 def are_paired(first: Scored, second: Scored) -> bool:
     """Whether two studies chose by the same rule, and were scored on the same rows."""
     shared = {"splits_hash", "metric", "evaluation"}
     a, b = (study.record.protocol.model_dump(include=shared) for study in (first, second))
     return a == b and first.record.data_hash == second.record.data_hash
+
+
+def leader(studies: Sequence[S]) -> S:
+    """The one of a dataset's studies with the best headline score."""
+    if not all(are_paired(studies[0], study) for study in studies):
+        models = listing(study.record.model for study in studies)
+        raise UserError(f"These models were evaluated in different ways: {models}. Name one with --model.")
+    metric = studies[0].record.protocol.metric
+    return min(studies, key=lambda study: loss_sign(metric) * study.result.headline[metric].value)
 
 
 def difference(first: Scored, second: Scored, metric: str) -> Estimate:

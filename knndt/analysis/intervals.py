@@ -5,14 +5,9 @@ from numpy.typing import ArrayLike
 
 from knndt.metric_names import METRICS
 from knndt.records import Estimate, Protocol
+from knndt.search.variance import corrected_standard_error
 
 LEVEL = 0.95
-
-
-def corrected_standard_error(fold_scores: ArrayLike, test_share: float) -> float:
-    """Nadeau and Bengio's correction: folds share training rows, so s/√J would be far too small."""
-    scores = np.asarray(fold_scores)
-    return float(np.sqrt(scores.var(ddof=1) * (1 / len(scores) + test_share)))
 
 
 def estimate(value: float, samples: ArrayLike, protocol: Protocol) -> Estimate:

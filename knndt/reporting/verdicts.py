@@ -11,6 +11,7 @@ from knndt.analysis.comparison import (
     Scored,
     are_paired,
     difference,
+    leader,
 )
 from knndt.analysis.intervals import excludes_zero
 from knndt.metric_names import METRICS, loss_sign
@@ -81,7 +82,7 @@ def pair_verdict(first: Scored, second: Scored) -> str:
         f"{METRICS[metric].label}, {first.record.model} minus {second.record.model}: {with_interval(gap)}"
     )
     if first.record.headline == "cv":
-        return f"{first.record.model} is ahead, but on the scores that chose it, which decide nothing; {figures}."
+        return f"{first.record.model} is ahead, but on optimistic scores, which decide nothing; {figures}."
     if excludes_zero(gap):
         return f"{first.record.model} is better than {second.record.model}; {figures}."
     return f"No clear difference between {names}; {figures}."
@@ -91,9 +92,8 @@ def pair_verdicts(studies: Sequence[Scored]) -> list[str]:
     """One dataset's models: all pairs of a few, or the leader against each of many."""
     if len(studies) <= 3:
         return [pair_verdict(first, second) for first, second in combinations(studies, 2)]
-    metric = studies[0].record.protocol.metric
-    leader = min(studies, key=lambda study: loss_sign(metric) * study.result.headline[metric].value)
-    return [pair_verdict(leader, other) for other in studies if other is not leader]
+    best = leader([study for study in studies if are_paired(studies[0], study)])
+    return [pair_verdict(best, other) for other in studies if other is not best]
 
 
 def score_caveat(record: StudyRecord) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from knndt.errors import UserError
-from knndt.records import FORMAT_VERSION, Boundaries, HeldOut, Record, Result, StudyRecord, Trial
+from knndt.records import FORMAT_VERSION, Boundaries, HeldOut, Record, Result, Scores, StudyRecord, Trial
 from knndt.store.files import remove, replacing, whole_lines, write_text
 
 R = TypeVar("R", bound=Record)
@@ -142,6 +142,11 @@ class FinishedStudy:
     @cached_property
     def trials(self) -> list[Trial]:
         return self.folder.trials()[: self.result.trials]
+
+    def scores(self, prefix: str) -> Scores:
+        """The headline scores if they are of the kind `prefix`, nested or test; else none."""
+        headline = self.result.headline if self.record.headline == prefix else {}
+        return {name: estimate.value for name, estimate in headline.items()}
 
     def held_out(self) -> HeldOut:
         return HeldOut(**load_arrays(self.files.held_out))

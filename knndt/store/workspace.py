@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 
 from knndt.errors import UserError, unknown
 from knndt.records import StudyRecord
-from knndt.store.files import PARTIAL_PREFIX, file_name, remove, replacing, write_text
+from knndt.store.files import PARTIAL_PREFIX, cut_torn_line, file_name, remove, replacing, write_text
 from knndt.store.folder import FinishedStudy, StudyFolder, save_arrays
 
 
@@ -69,6 +69,11 @@ class Workspace:
                     scratch.mkdir(parents=True)
                     write_text(scratch / "study.json", record.model_dump_json(indent=1))
                     save_arrays(scratch / "folds.npz", folds)
+            elif folder.record.config != record.config:  # a new budget, or the data file has moved
+                kept = folder.record.model_copy(update={"config": record.config})
+                write_text(folder.path / "study.json", kept.model_dump_json(indent=1))
+                folder = StudyFolder(folder.path)
+            cut_torn_line(folder.journal)
             for leftover in folder.path.glob(f"after-*/{PARTIAL_PREFIX}*"):
                 remove(leftover)
             yield folder
@@ -94,6 +99,14 @@ class Workspace:
             if data_hashes.setdefault(record.dataset, record.data_hash) == record.data_hash:
                 latest[record.dataset, record.model] = study
         return [latest[key] for key in sorted(latest)]
+
+    def require_leaderboard(self, datasets: Sequence[str] = ()) -> list[FinishedStudy]:
+        studies = self.leaderboard(datasets)
+        if unfinished := set(datasets) - {study.record.dataset for study in studies}:
+            raise UserError(f"No search of '{min(unfinished)}' has finished. Run it again to go on.")
+        if not studies:
+            raise self.nothing_here()
+        return studies
 
     def nothing_here(self) -> UserError:
         return UserError(

@@ -1,0 +1,17 @@
+# Will a hepatitis patient die? 155 rows with many gaps. Every key here but the source shows its default.
+name: hepatitis
+data: {source: hepatitis, positive: die, missing: median}
+metric: brier
+evaluation: nested
+cv: {folds: 5, repeats: 5}
+search: {sampler: auto}
+ablation: true
+models:
+  knn:
+    k: {low: 1, high: 50}
+    distance: [euclidean, manhattan, correlation_weighted]
+    similarity: [constant, inverse_distance, cosine]
+    scaler: [none, standard, minmax, rank, discriminant]
+  tree:
+    max_depth: {low: 1, high: 25}
+    cost: [misclassification, entropy, gini]

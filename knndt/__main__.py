@@ -1,0 +1,3 @@
+from knndt.cli import main
+
+main()

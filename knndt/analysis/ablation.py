@@ -1,0 +1,40 @@
+"""What the model loses without each column."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from knndt.analysis.headline import Headline, refit
+from knndt.analysis.judging import Judge, Judgement, pooled
+from knndt.records import Ablation, Params
+from knndt.search.folds import Split
+from knndt.search.learner import Learner
+from knndt.search.metrics import as_curves
+from knndt.search.plan import StudyPlan
+from knndt.search.problem import Problem
+from knndt.search.workers import Workers
+
+
+def ablations(
+    plan: StudyPlan, headline: Headline, columns: list[int], workers: Workers
+) -> Iterator[Ablation]:
+    """Drop each of `columns` in turn, and refit what was chosen for each outer split."""
+    judge, whole = Judge.of(plan, every_interval=False), headline.model
+    chosen = list(zip(headline.outer_params, plan.folds.outer, strict=True))
+    units = ((column, plan.learner, params, split, judge) for column in columns for params, split in chosen)
+    done = workers.map(_without, plan.problem, units)
+    for column in columns:
+        ablated = pooled(list(islice(done, len(chosen))))
+        yield Ablation(
+            feature=plan.record.data.features[column].name,
+            scores=ablated.scores,
+            deltas={name: score - whole.scores[name] for name, score in ablated.scores.items()},
+            change=headline.change(whole, ablated),
+            curves=as_curves(plan.problem, ablated.curves),
+        )
+
+
+def _without(
+    problem: Problem, column: int, learner: Learner, params: Params, split: Split, judge: Judge
+) -> Judgement:
+    others = [other for other in range(len(problem.n_levels)) if other != column]
+    return refit(problem.with_columns(others), learner, params, split, judge).judgement

@@ -1,0 +1,97 @@
+"""knndt from Python."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
+
+from knndt.config_sources import load_config
+from knndt.errors import UserError
+from knndt.launch import launch, plan_datasets
+from knndt.reporting.leaderboard import flat_rows
+from knndt.reporting.progress import Progress
+from knndt.results import ModelResult, RunResult
+from knndt.store.workspace import Workspace
+
+
+def run(
+    study: str | Path | Mapping[str, Any] | pd.DataFrame,
+    target: Any = None,
+    *,
+    config: str | Path | Mapping[str, Any] | None = None,
+    model: str | Sequence[str] = (),
+    set: Mapping[str, Any] | None = None,
+    workspace: str | Path | None = None,
+    tracking_uri: str | None = None,
+    share_rows: bool = False,
+    scheduler: str | None = None,
+    track: bool = True,
+    quiet: bool = False,
+    **keys: Any,
+) -> RunResult:
+    """Search, score and log, as `knndt run` does.
+
+    study: a config (a YAML file or a dict), a data file, a built-in dataset's name, or a DataFrame.
+    target: a column's name or, with a DataFrame, the target's values.
+    config: with a DataFrame, the config to use for it.
+    set: config values by dotted key, such as {"models.knn.k": [1, 5]}.
+    track: False skips MLflow and the figures and, unless a workspace is named, keeps nothing.
+    keys: any top-level config key, or positive, task, drop, groups, sheet or trials.
+    """
+    if track:
+        from knndt.tracking.destination import Destination
+        from knndt.tracking.uploader import Uploader
+    frame = None
+    if isinstance(study, pd.DataFrame):
+        frame, target = _with_target(study, target)
+        study = config or {}
+    elif config is not None or not isinstance(study, str | Path | Mapping):
+        raise UserError("Give a config, a file or a built-in name; or a DataFrame, with or without `config`.")
+    overrides = {key: value for key, value in (keys | {"target": target}).items() if value is not None}
+    overrides |= dict(set or {}) | ({} if frame is None else {"data.source": None})
+    asked = load_config(study, overrides, [model] if isinstance(model, str) else model)
+
+    scratch = TemporaryDirectory() if workspace is None and not track else None
+    place, progress = Workspace.at(scratch.name if scratch else workspace or "."), Progress(quiet=quiet)
+    destination = Destination.of(place, tracking_uri, share_rows) if track else None
+    with Uploader(destination) if destination else nullcontext() as uploader:
+        [plans] = plan_datasets([asked], place, progress, frame)
+        studies = launch([plans], place, uploader, progress, asked.jobs, scheduler)
+        if uploader:
+            outcome = uploader.finish()
+            if outcome.held_back:
+                progress.say(
+                    f"Kept in the workspace, as they show single rows: {', '.join(outcome.held_back)}."
+                )
+            if outcome.error:
+                warnings.warn(
+                    f"The results are saved, but not all are in MLflow. {outcome.error}", stacklevel=2
+                )
+    run_ids = [destination.run_id(one.folder) if destination else None for one in studies]
+    results = [
+        ModelResult(*each, peers=studies, scratch=scratch)
+        for each in zip(plans, studies, run_ids, strict=True)
+    ]
+    return RunResult({result.name: result for result in results})
+
+
+def compare(*datasets: str, workspace: str | Path = ".") -> pd.DataFrame:
+    """The leaderboard of a workspace: a row per dataset and model."""
+    return pd.DataFrame(flat_rows(Workspace.at(workspace).require_leaderboard(datasets)))
+
+
+def _with_target(frame: pd.DataFrame, target: Any) -> tuple[pd.DataFrame, str | None]:
+    if target is None or pd.api.types.is_scalar(target):
+        return frame, None if target is None else str(target)
+    if len(target) != len(frame):
+        raise UserError(f"The table has {len(frame)} rows, but the target has {len(target)} values.")
+    if isinstance(target, pd.Series) and not target.index.equals(frame.index):
+        raise UserError(
+            "The target's index differs from the table's. Align them, or pass `target.to_numpy()`."
+        )
+    name = str(getattr(target, "name", None) or "target")
+    return frame.assign(**{name: target}), name

@@ -1,0 +1,88 @@
+"""`knndt export` and `predict`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from knndt.cli import options as shared
+from knndt.errors import UserError
+
+
+def export(
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="Gets config.yaml and model/.")],
+    dataset: Annotated[str | None, Argument(metavar="[DATASET]")] = None,
+    model: Annotated[
+        str | None, Option(metavar="NAME", help="Default: the model with the best score.")
+    ] = None,
+    run: Annotated[
+        str | None, Option(metavar="ID", help="Export this MLflow run, such as any trial.")
+    ] = None,
+    data: Annotated[
+        Path | None, Option(metavar="FILE", help="With --run: the data file, if it has moved.")
+    ] = None,
+    workspace: shared.WorkspaceDir = shared.HERE,
+    tracking_uri: shared.TrackingUri = None,
+    as_json: shared.Json = False,
+) -> None:
+    """Write the best config and its model, or those of any trial."""
+    from knndt.operations import export_dataset, export_run
+
+    destination = shared.destination_of(workspace, tracking_uri)
+    if run and not (dataset or model):
+        record = export_run(destination, run, data, output).record
+    elif dataset and not (run or data):
+        record = export_dataset(destination.workspace, dataset, model, output).record
+    else:
+        raise UserError("Give either a dataset (and perhaps --model), or --run ID (and perhaps --data).")
+    shared.show(
+        as_json,
+        {
+            "dataset": record.dataset,
+            "model": record.model,
+            "config": output / "config.yaml",
+            "folder": output,
+        },
+        f"Exported {record.label} to {output / 'config.yaml'} and {output / 'model'}.",
+        *(
+            ["A KNN model holds its training rows: share it as you would the data."]
+            * (record.estimator == "knn")
+        ),
+        f"Next: knndt predict {shlex.quote(str(output))} FILE -o predictions.csv",
+    )
+
+
+def predict(
+    folder: Annotated[Path, Argument(metavar="DIR", help="An export.")],
+    file: Annotated[Path, Argument(metavar="FILE", help="The rows to score.")],
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="OUT.csv", help="Default: standard output.")
+    ] = None,
+    threshold: Annotated[
+        float | None, Option(metavar="P", help="Predict the positive class from this probability up.")
+    ] = None,
+    keep: Annotated[
+        list[str] | None, Option(metavar="COL", help="Carry this column along. Repeatable.")
+    ] = None,
+    sheet: shared.Sheet = None,
+    trust: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Let the model use this class or function of yours.")
+    ] = None,
+    as_json: shared.Json = False,
+) -> None:
+    """Score a file with an exported model: one row out for each row in."""
+    from knndt.operations import predict_file
+    from knndt.reporting.spreadsheet import csv_text
+
+    header, rows = predict_file(
+        folder, file, output, threshold=threshold, keep=keep or (), sheet=sheet, trust=trust or ()
+    )
+    if output:
+        shared.show(
+            as_json, {"rows": len(rows), "output": output}, f"Wrote {len(rows):,} predictions to {output}."
+        )
+    elif as_json:
+        shared.print_json([dict(zip(header, row, strict=True)) for row in rows])
+    else:
+        print(csv_text(header, rows), end="")

@@ -1,0 +1,75 @@
+"""The options that several commands share."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from knndt.tracking.destination import Destination
+
+Datasets = Annotated[list[str] | None, Argument(metavar="[DATASET]...", help="Only these datasets.")]
+WorkspaceDir = Annotated[
+    Path, Option("--workspace", metavar="DIR", help="The folder with mlflow.db and mlruns/.")
+]
+TrackingUri = Annotated[
+    str | None,
+    Option(
+        metavar="URI",
+        help="An MLflow server or database. Default: MLFLOW_TRACKING_URI, else the workspace's own.",
+    ),
+]
+ShareRows = Annotated[
+    bool,
+    Option(
+        "--share-rows",
+        help="Also send what shows single rows, such as a KNN model, to a store outside the workspace.",
+    ),
+]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Target = Annotated[str | None, Option(metavar="COL", help="The column to predict.")]
+Positive = Annotated[str | None, Option(metavar="LABEL", help="The positive one of two classes.")]
+Task = Annotated[
+    str | None, Option(metavar="KIND", help="classification or regression. Default: judged from the target.")
+]
+Drop = Annotated[list[str] | None, Option(metavar="COL", help="Leave this column out. Repeatable.")]
+Groups = Annotated[
+    str | None,
+    Option(metavar="COL", help="Keep rows that share this column, such as a patient's, in one fold."),
+]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet.")]
+Assignments = Annotated[
+    list[str] | None,
+    Option(
+        "--set", metavar="KEY=VALUE", help="Any config key, dotted, such as models.knn.k=[3,5]. Repeatable."
+    ),
+]
+HERE = Path()
+
+
+def overrides(assignments: list[str] | None, **options: Any) -> dict[str, Any]:
+    from knndt.config_sources import parse_assignments
+
+    given = {key: value for key, value in options.items() if value not in (None, [])}
+    return parse_assignments(assignments or []) | given
+
+
+def destination_of(workspace: Path, tracking_uri: str | None, share_rows: bool = False) -> "Destination":
+    from knndt.store.workspace import Workspace
+    from knndt.tracking.destination import Destination
+
+    return Destination.of(Workspace.at(workspace), tracking_uri, share_rows)
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2, default=str))
+
+
+def show(as_json: bool, value: Any, *lines: str) -> None:
+    from knndt.reporting.progress import printable
+
+    if as_json:
+        print_json(value)
+    else:
+        print(printable("\n".join(lines)), flush=True)

@@ -1,0 +1,190 @@
+"""`knndt run`, `describe` and `compare`."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from knndt.cli import options as shared
+from knndt.cli.tracking import conclude
+
+if TYPE_CHECKING:
+    from knndt.config import Config
+    from knndt.store.folder import FinishedStudy
+    from knndt.store.workspace import Workspace
+
+
+def run(
+    studies: Annotated[
+        list[str],
+        Argument(
+            metavar="STUDY...",
+            help="A YAML config, a data file, or breast_cancer, wine, iris, diabetes, hepatitis or messidor.",
+        ),
+    ],
+    target: shared.Target = None,
+    positive: shared.Positive = None,
+    task: shared.Task = None,
+    drop: shared.Drop = None,
+    groups: shared.Groups = None,
+    sheet: shared.Sheet = None,
+    model: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Only this model: knn, tree, or one of the config's.")
+    ] = None,
+    metric: Annotated[
+        str | None, Option(metavar="NAME", help="What picks the winner. Default: brier, or rmse.")
+    ] = None,
+    trials: Annotated[
+        int | None, Option(metavar="N", help="Try N configurations by TPE. Default: the whole grid.")
+    ] = None,
+    seed: Annotated[
+        int | None, Option(metavar="N", help="Decides the folds and the sampling. Default: 0.")
+    ] = None,
+    jobs: Annotated[int | None, Option(metavar="N", help="Threads to use. Default: one per core.")] = None,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Work on this Dask cluster.")] = None,
+    assignments: shared.Assignments = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Print the plan, and stop.")] = False,
+    workspace: shared.WorkspaceDir = shared.HERE,
+    tracking_uri: shared.TrackingUri = None,
+    share_rows: shared.ShareRows = False,
+    as_json: shared.Json = False,
+) -> None:
+    """Search, score the winners, and log every trial. Run it again to resume."""
+    from knndt.config_sources import load_config
+    from knndt.reporting.progress import Progress
+    from knndt.tracking.uploader import Uploader
+
+    reading = {
+        "target": target,
+        "positive": positive,
+        "task": task,
+        "drop": drop,
+        "groups": groups,
+        "sheet": sheet,
+    }
+    overrides = shared.overrides(assignments, **reading, metric=metric, trials=trials, seed=seed, jobs=jobs)
+    configs = [load_config(study, overrides, model or ()) for study in studies]
+    destination, progress = shared.destination_of(workspace, tracking_uri, share_rows), Progress()
+    if dry_run:
+        return _show_plans(configs, destination.workspace, as_json)
+    try:
+        with Uploader(destination) as uploader:
+            from knndt.launch import launch, plan_datasets  # while the uploader imports MLflow
+
+            plans = plan_datasets(configs, destination.workspace, progress)
+            finished = launch(plans, destination.workspace, uploader, progress, configs[0].jobs, scheduler)
+            with progress.bar("MLflow", "logging the last runs"):
+                outcome = uploader.finish()
+    except KeyboardInterrupt:
+        progress.say("Stopped. Finished trials are kept: run the same command to go on.")
+        raise
+
+    if as_json:
+        from knndt.reporting.leaderboard import entry
+
+        shared.print_json([entry(study, destination.run_id(study.folder)) for study in finished])
+    else:
+        _show_closing(finished, workspace, destination.label if tracking_uri else None)
+    return conclude(outcome, destination)
+
+
+def _show_plans(configs: "list[Config]", workspace: "Workspace", as_json: bool) -> None:
+    from knndt.launch import describe_plans, plan_datasets
+    from knndt.reporting.progress import Progress
+
+    datasets = plan_datasets(configs, workspace, Progress())
+    entries = [
+        {
+            "dataset": plan.record.dataset,
+            "model": plan.record.model,
+            "task": plan.record.data.task,
+            "rows": plan.record.data.rows,
+            "features": [column.name for column in plan.record.data.features],
+            "sampler": plan.budget.sampler,
+            "trials": plan.budget.trials,
+            "study": plan.record.id,
+            **plan.record.protocol.model_dump(exclude={"splits_hash", "test_share"}),
+        }
+        for plans in datasets
+        for plan in plans
+    ]
+    shared.show(as_json, entries, *(line for plans in datasets for line in describe_plans(plans)))
+
+
+def _show_closing(studies: "list[FinishedStudy]", workspace: Path, store: str | None) -> None:
+    from knndt.reporting.progress import plain_console
+    from knndt.reporting.terminal import show_leaderboard, show_lines, winner_lines
+
+    console = plain_console()
+    show_lines(console, ["", *(line for study in studies for line in winner_lines(study)), ""])
+    show_leaderboard(console, studies)
+    if searches := [study for study in studies if not study.record.replay]:
+        where = [] if workspace == shared.HERE else ["--workspace", str(workspace)]
+        steps = {
+            "browse the runs": ["ui", *(["--tracking-uri", store] if store else [])],
+            "one file to send": ["report", "-o", "report.html"],
+            "the best config and model": ["export", searches[0].record.dataset, "-o", "best"],
+        }
+        typed = [f"  {shlex.join(['knndt', *words, *where]):<44} # {what}" for what, words in steps.items()]
+        show_lines(console, ["", "Next:", *typed])
+
+
+def describe(
+    file: Annotated[
+        str, Argument(metavar="FILE", help="A data file, a YAML config, or a built-in dataset's name.")
+    ],
+    target: shared.Target = None,
+    positive: shared.Positive = None,
+    task: shared.Task = None,
+    drop: shared.Drop = None,
+    groups: shared.Groups = None,
+    sheet: shared.Sheet = None,
+    assignments: shared.Assignments = None,
+    workspace: Annotated[Path, Option(hidden=True)] = shared.HERE,
+    as_json: shared.Json = False,
+) -> None:
+    """Show how a table is read, and its statistics."""
+    from knndt.config_sources import load_config
+    from knndt.data.loading import load_dataset
+
+    reading: dict[str, Any] = {
+        "target": target,
+        "positive": positive,
+        "task": task,
+        "drop": drop,
+        "groups": groups,
+    }
+    config = load_config(file, shared.overrides(assignments, **reading, sheet=sheet))
+    summary = load_dataset(config.data, target_required=False).summary
+    if as_json:
+        shared.print_json(summary.model_dump(mode="json"))
+    else:
+        from knndt.reporting.progress import plain_console
+        from knndt.reporting.terminal import show_description
+
+        show_description(plain_console(), summary)
+
+
+def compare(
+    datasets: shared.Datasets = None,
+    form: Annotated[Literal["table", "json", "csv", "markdown", "latex"], Option("--format")] = "table",
+    workspace: shared.WorkspaceDir = shared.HERE,
+    tracking_uri: shared.TrackingUri = None,
+    as_json: shared.Json = False,
+) -> None:
+    """Show the leaderboard across datasets, with verdicts and ranks."""
+    from knndt.reporting import leaderboard, terminal
+    from knndt.reporting.progress import plain_console
+
+    destination = shared.destination_of(workspace, tracking_uri)
+    studies = destination.workspace.require_leaderboard(datasets or ())
+    if as_json or form == "json":
+        shared.print_json([leaderboard.entry(study, destination.run_id(study.folder)) for study in studies])
+    elif form == "table":
+        terminal.show_leaderboard(plain_console(), studies)
+    elif form == "csv":
+        print(leaderboard.as_csv(studies), end="")
+    else:
+        write = leaderboard.as_markdown if form == "markdown" else leaderboard.as_latex
+        print(write(leaderboard.score_tables(studies), terminal.remarks(studies)), end="")

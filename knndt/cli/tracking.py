@@ -1,0 +1,118 @@
+"""`knndt ui`, `report`, `sync` and `delete`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from knndt.cli import options as shared
+from knndt.errors import RunError, UserError
+
+if TYPE_CHECKING:
+    from knndt.tracking.destination import Destination
+    from knndt.tracking.uploader import Outcome
+
+
+def conclude(outcome: "Outcome", destination: "Destination") -> None:
+    """Say what did not reach the store."""
+    from knndt.reporting.progress import Progress
+
+    if outcome.held_back:
+        Progress().say(
+            f"Held back from {destination.label}, as they show single rows: {', '.join(outcome.held_back)}. "
+            "--share-rows sends them."
+        )
+    if outcome.error:
+        raise RunError(outcome.error)
+
+
+def ui(
+    port: Annotated[
+        int | None, Option(metavar="N", min=1, max=65535, help="Default: 5000, or a free one.")
+    ] = None,
+    browser: Annotated[bool, Option(help="Open the link in a browser, when run from a terminal.")] = True,
+    workspace: shared.WorkspaceDir = shared.HERE,
+    tracking_uri: shared.TrackingUri = None,
+    as_json: shared.Json = False,
+) -> None:
+    """Serve the MLflow UI on this machine alone, opened on the leaderboard."""
+    import threading
+    import webbrowser
+
+    from knndt.tracking.ui import serve
+
+    def announce(link: str) -> None:
+        shared.show(as_json, {"url": link}, f"The leaderboard is at {link}")
+        sys.stdout.flush()
+        if browser and sys.stdout.isatty():
+            threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
+
+    serve(shared.destination_of(workspace, tracking_uri), port, announce)
+
+
+def report(
+    datasets: shared.Datasets = None,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE")] = Path("report.html"),
+    workspace: shared.WorkspaceDir = shared.HERE,
+    tracking_uri: shared.TrackingUri = None,
+    share_rows: shared.ShareRows = False,
+    as_json: shared.Json = False,
+) -> None:
+    """Write one self-contained HTML report, and log it to MLflow."""
+    from knndt.reporting.presentation import present
+    from knndt.reporting.report import render_report
+    from knndt.reporting.terminal import by_dataset
+    from knndt.store.files import write_text
+    from knndt.tracking.commands import log_report
+
+    destination = shared.destination_of(workspace, tracking_uri, share_rows)
+    studies = destination.workspace.require_leaderboard(datasets or ())
+    for own in by_dataset(studies):
+        present(own)
+    output.parent.mkdir(parents=True, exist_ok=True)
+    write_text(output, render_report(studies))
+    shared.show(as_json, {"output": output}, f"Wrote {output}.")
+    conclude(log_report(destination, studies), destination)
+
+
+def sync(
+    workspace: shared.WorkspaceDir = shared.HERE,
+    tracking_uri: shared.TrackingUri = None,
+    share_rows: shared.ShareRows = False,
+    as_json: shared.Json = False,
+) -> None:
+    """Make a tracking store hold everything that the workspace holds."""
+    from knndt.tracking import commands
+
+    destination = shared.destination_of(workspace, tracking_uri, share_rows)
+    if not destination.workspace.folders():
+        raise destination.workspace.nothing_here()
+    outcome = commands.sync(destination)
+    conclude(outcome, destination)
+    done = {"store": destination.label, "written": outcome.written, "held_back": outcome.held_back}
+    shared.show(as_json, done, f"{destination.label} is up to date; {outcome.written:,} runs were written.")
+
+
+def delete(
+    dataset: Annotated[str, Argument(metavar="DATASET")],
+    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False,
+    workspace: shared.WorkspaceDir = shared.HERE,
+    tracking_uri: shared.TrackingUri = None,
+    as_json: shared.Json = False,
+) -> None:
+    """Remove a dataset's studies and their runs, for good."""
+    from knndt.operations import delete_studies
+
+    destination = shared.destination_of(workspace, tracking_uri)
+    folders = destination.workspace.folders([dataset])
+    studies = "1 study" if len(folders) == 1 else f"{len(folders)} studies"
+    what = f"{studies} of {dataset!r}, with the runs in {destination.label}"
+    try:
+        if not yes:
+            typer.confirm(f"Delete {what}?", abort=True, err=True)
+    except typer.Abort:
+        raise UserError("Nothing was deleted. Answer y, or pass --yes.") from None
+    delete_studies(destination, folders)
+    shared.show(as_json, {"dataset": dataset, "deleted": len(folders)}, f"Deleted {what}.")

@@ -1,0 +1,112 @@
+"""What is asked of a study. docs/config.md describes each key."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, Self, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic_core import ErrorDetails
+
+from knndt.data.options import DataOptions
+from knndt.errors import UserError, unknown
+from knndt.metric_names import METRICS
+from knndt.records import Evaluation, Scores
+
+BUILT_IN_MODELS = ("knn", "tree")
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, defer_build=True)
+
+
+class Folding(Section):
+    folds: int = Field(default=5, ge=1, le=100)  # 1 is a single 80/20 validation split
+    repeats: int | None = Field(default=None, ge=1, le=100)  # None decides by the number of rows
+    inner_folds: int = Field(default=5, ge=2, le=100)
+
+
+class Search(Section):
+    sampler: Literal["auto", "grid", "tpe", "random"] = "auto"
+    trials: int | None = Field(default=None, ge=1)
+    timeout: float | None = Field(default=None, gt=0)  # seconds
+
+
+class Origin(Section):
+    """Where an exported config came from."""
+
+    study: str
+    trial: int
+    cv: Scores = {}
+    nested: Scores = {}  # of the whole search, not of this one configuration
+
+
+class Config(Section):
+    name: str | None = Field(default=None, min_length=1, max_length=200)
+    data: DataOptions = Field(default_factory=DataOptions)
+    metric: str | None = None
+    evaluation: Evaluation = "nested"
+    selection: Literal["best", "one_standard_error"] = "best"
+    cv: Folding = Field(default_factory=Folding)
+    search: Search = Field(default_factory=Search)
+    ablation: bool = True
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    jobs: int | None = Field(default=None, ge=1, le=1024)
+    models: dict[str, dict[str, Any]] = Field(default={name: {} for name in BUILT_IN_MODELS}, min_length=1)
+    origin: Origin | None = None
+
+    @field_validator("metric")
+    @classmethod
+    def _known_metric(cls, metric: str | None) -> str | None:
+        if metric is not None and metric not in METRICS:
+            raise unknown("metric", metric, METRICS)
+        return metric
+
+    @field_validator("models", mode="before")
+    @classmethod
+    def _bare_name_means_default_space(cls, models: Any) -> Any:
+        return (
+            {name: {} if space is None else space for name, space in models.items()}
+            if isinstance(models, Mapping)
+            else models
+        )
+
+    @model_validator(mode="after")
+    def _single_split_needs_holdout(self) -> Self:
+        if self.cv.folds == 1 and self.evaluation != "holdout":
+            raise UserError(
+                "cv.folds must be 2 or more; 1, a single validation split, needs evaluation: holdout."
+            )
+        return self
+
+
+def validated(fields: Mapping[str, Any]) -> Config:
+    try:
+        return Config.model_validate(fields)
+    except ValidationError as error:
+        raise _explained(error.errors()[0]) from None
+
+
+def _explained(problem: ErrorDetails) -> UserError:
+    if isinstance(cause := problem.get("ctx", {}).get("error"), UserError):
+        return cause
+    section: Any = Config
+    path: list[str] = []
+    for key in map(str, problem["loc"]):
+        if key not in section.model_fields:
+            return unknown(f"{'.'.join(path) or 'config'} key", key, section.model_fields)
+        path.append(key)
+        kind = section.model_fields[key].annotation
+        inner = [k for k in (kind, *get_args(kind)) if isinstance(k, type) and issubclass(k, BaseModel)]
+        if not inner:
+            break
+        section = inner[0]
+    where, given = ".".join(path), problem["input"]
+    if problem["type"] == "literal_error":
+        return unknown(f"value for {where}:", given, _literals(kind))
+    reason = (
+        "it should hold keys and values" if problem["type"] in ("model_type", "dict_type") else problem["msg"]
+    )
+    return UserError(f"{where} cannot be {given!r}: {reason[0].lower()}{reason[1:]}.")
+
+
+def _literals(kind: Any) -> list[str]:
+    return [kind] if isinstance(kind, str) else [text for part in get_args(kind) for text in _literals(part)]

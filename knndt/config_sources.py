@@ -1,0 +1,169 @@
+"""From a YAML file, a data file or a built-in name, with overrides, to a config."""
+
+import copy
+import re
+import sys
+from collections.abc import Hashable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from knndt.config import BUILT_IN_MODELS, Config, validated
+from knndt.data.builtin import BUILT_IN
+from knndt.errors import UserError, listing, unknown
+
+MOST_YAML_BYTES = 2**20
+MOST_YAML_VALUES = 100_000  # with every alias written out
+# Options of `knndt run` and `knndt.run` that stand for a dotted config key.
+SHORTCUTS = {
+    **{key: f"data.{key}" for key in ("target", "positive", "task", "drop", "groups", "sheet")},
+    "trials": "search.trials",
+}
+
+
+class ConfigLoader(yaml.SafeLoader):
+    """Reads scalars as YAML 1.2 does: `no` and `007` are labels, and `1e-3` is a number."""
+
+    yaml_implicit_resolvers = {}  # noqa: RUF012
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode) and key.value in seen:
+                raise yaml.MarkedYAMLError(
+                    problem=f"'{key.value}' is given twice", problem_mark=key.start_mark
+                )
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+    def construct_document(self, node: yaml.Node) -> Any:
+        if _expanded_size(node) > MOST_YAML_VALUES:
+            raise yaml.YAMLError(f"with its aliases written out it holds over {MOST_YAML_VALUES:,} values")
+        return super().construct_document(node)
+
+
+for _tag, _pattern in {
+    "null": r"~|null|Null|NULL|",
+    "bool": r"true|True|TRUE|false|False|FALSE",
+    "int": r"[-+]?(0|[1-9][0-9]*)",
+    "float": r"[-+]?(([0-9]+\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|[0-9]+[eE][-+]?[0-9]+)",
+    "merge": r"<<",
+}.items():
+    ConfigLoader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"^({_pattern})$"), None)
+
+
+def _expanded_size(root: yaml.Node) -> int:
+    @cache
+    def size(node: yaml.Node) -> int:
+        if isinstance(node, yaml.MappingNode):
+            return 1 + sum(size(key) + size(value) for key, value in node.value)
+        return 1 + sum(map(size, node.value)) if isinstance(node, yaml.SequenceNode) else 1
+
+    return size(root)
+
+
+def parse_yaml(text: str | bytes, origin: str) -> Any:
+    try:
+        return yaml.load(text, ConfigLoader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise UserError(f"{origin}{line} is not valid YAML: {error.problem}.") from None
+    except yaml.reader.ReaderError as error:
+        raise UserError(f"{origin} is not UTF-8 text ({error.reason}). Save it as UTF-8.") from None
+    except (yaml.YAMLError, RecursionError) as error:
+        raise UserError(f"{origin} cannot be read: {error}.") from None
+
+
+def parse_assignments(assignments: Sequence[str]) -> dict[str, Any]:
+    """`KEY=VALUE` texts as overrides."""
+    overrides = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not (key.strip() and equals):
+            raise UserError(f"--set takes KEY=VALUE, such as ablation=false, and got '{assignment}'.")
+        overrides[key.strip()] = parse_yaml(value, f"--set {key}")
+    return overrides
+
+
+def load_config(
+    study: str | Path | Mapping[str, Any], overrides: Mapping[str, Any], models: Sequence[str] = ()
+) -> Config:
+    """`overrides` has dotted keys or shortcuts. `models`, if any, are the only ones to run."""
+    fields, folder = _fields_of(study)
+    fields.setdefault("models", {name: {} for name in BUILT_IN_MODELS})
+    if isinstance(fields.get("data"), str | Path):
+        fields["data"] = {"source": fields["data"]}
+    for key, value in overrides.items():
+        _assign(fields, SHORTCUTS.get(key, key).split("."), value)
+    if isinstance(data := fields.get("data"), dict):
+        _tidy_data(data, Path.cwd() if "data.source" in overrides else folder)
+    config = validated(fields)
+
+    available = {name: {} for name in BUILT_IN_MODELS} | config.models
+    for name in models:
+        if name not in available:
+            raise unknown("model", name, available)
+    if re.search(r"\w:\w", str(config.models)):
+        make_importable(folder)
+    source = config.data.source
+    return config.model_copy(
+        update={
+            "name": config.name or (Path(source.removesuffix(".gz")).stem if source else "data"),
+            "models": {name: available[name] for name in models} or config.models,
+        }
+    )
+
+
+def make_importable(folder: Path) -> None:
+    """Let `module:attribute` find a module in `folder`. Installed modules still come first."""
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+
+
+def _fields_of(study: str | Path | Mapping[str, Any]) -> tuple[dict[str, Any], Path]:
+    if isinstance(study, Mapping):
+        return copy.deepcopy(dict(study)), Path.cwd()
+    path = Path(study).expanduser()
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        return {"data": {"source": str(study)}}, Path.cwd()
+    if not path.is_file():
+        raise UserError(f"There is no config file {path}.")
+    if path.stat().st_size > MOST_YAML_BYTES:
+        raise UserError(f"{path} is larger than {MOST_YAML_BYTES // 2**20} MB, the limit for a config.")
+    fields = parse_yaml(path.read_bytes(), str(path))
+    if not isinstance(fields, dict):
+        raise UserError(f"{path} should hold keys and values, such as `data: {{source: table.csv}}`.")
+    return fields, path.resolve().parent
+
+
+def _assign(fields: dict[str, Any], path: list[str], value: Any) -> None:
+    key, *rest = path
+    if rest:
+        # Copied, since a YAML alias may share the section with another key.
+        fields[key] = dict(fields[key]) if isinstance(fields.get(key), dict) else {}
+        _assign(fields[key], rest, value)
+    else:
+        fields[key] = copy.deepcopy(value)
+
+
+def _tidy_data(data: dict[str, Any], folder: Path) -> None:
+    if isinstance(source := data.get("source"), str | Path):
+        data["source"] = _located(str(source), folder)
+    if data.get("positive") is not None:
+        data["positive"] = str(data["positive"])
+    for key in ("drop", "keep", "categorical"):
+        if isinstance(data.get(key), str | int):
+            data[key] = [data[key]]
+
+
+def _located(source: str, folder: Path) -> str:
+    path = (folder / Path(source).expanduser()).resolve()
+    if source in BUILT_IN and not path.is_file():
+        return source
+    if not path.exists():
+        if not path.suffix and path.name == source:
+            raise unknown("file or built-in dataset", source, BUILT_IN)
+        raise UserError(f"There is no file {path}. Name a file, or one of: {listing(BUILT_IN)}.")
+    return str(path)

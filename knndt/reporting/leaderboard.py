@@ -1,0 +1,121 @@
+"""The leaderboard as data and as text: JSON objects, CSV, Markdown and LaTeX."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from knndt.metric_names import METRICS
+from knndt.reporting.spreadsheet import csv_text
+from knndt.reporting.verdicts import HEADLINE_WORDS, number, shown_metrics, with_interval
+from knndt.store.folder import FinishedStudy
+
+Table = list[list[str]]  # the header, then the rows
+LATEX_ESCAPES = {
+    **{sign: f"\\{sign}" for sign in "&%$#_{}"},
+    **{sign: f"{{{sign}}}" for sign in "[]*"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "²": "$^2$",
+    "\n": " ",
+}
+
+
+def entry(study: FinishedStudy, run_id: str | None) -> dict[str, Any]:
+    """What `--json` prints for one dataset and model."""
+    record, result = study.record, study.result
+    return {
+        "dataset": record.dataset,
+        "model": record.model,
+        "task": record.data.task,
+        "rows": record.data.rows,
+        "features": [column.name for column in record.data.features],
+        "positive": record.data.positive,
+        "metric": record.protocol.metric,
+        "evaluation": record.protocol.evaluation,
+        "trials": result.trials,
+        "failed": result.failed,
+        "best_params": result.best_params,
+        "run_id": run_id,
+        "study": record.id,
+        "cv": result.cv,
+        "nested": study.scores("nested"),
+        "test": study.scores("test"),
+        "intervals": {name: [own.low, own.high] for name, own in result.headline.items()},
+        "baseline": result.baseline,
+        "fit_seconds": result.fit_seconds,
+        "predict_seconds": result.predict_seconds,
+    }
+
+
+def flat_rows(studies: Sequence[FinishedStudy]) -> list[dict[str, Any]]:
+    """A row per study, with every headline metric, its interval and its baseline."""
+    rows = []
+    for study in studies:
+        record, result = study.record, study.result
+        row: dict[str, Any] = {"dataset": record.dataset, "model": record.model, "task": record.data.task}
+        row |= {
+            "evaluation": record.protocol.evaluation,
+            "metric": record.protocol.metric,
+            "trials": result.trials,
+        }
+        row["best_params"] = " ".join(f"{name}={value}" for name, value in result.best_params.items())
+        for name, own in result.headline.items():
+            key = f"{record.headline}_{name}"
+            row |= {key: own.value, f"{key}_low": own.low, f"{key}_high": own.high}
+            row[f"baseline_{name}"] = result.baseline[name]
+        rows.append(row)
+    return rows
+
+
+def score_tables(studies: Sequence[FinishedStudy]) -> list[Table]:
+    """A table for each objective and protocol, so that unlike scores never share a column."""
+    alike: dict[tuple[str, ...], dict[tuple[str, str], list[FinishedStudy]]] = {}
+    for study in studies:
+        record = study.record
+        datasets = alike.setdefault((record.headline, *shown_metrics(record)), {})
+        datasets.setdefault((record.dataset, record.protocol.splits_hash), []).append(study)
+    tables = []
+    for (headline, *metrics), datasets in alike.items():
+        table = [
+            ["dataset", "model", *(f"{HEADLINE_WORDS[headline]} {METRICS[name].label}" for name in metrics)]
+        ]
+        for (dataset, _), own in datasets.items():
+            for study in own:
+                scores = [with_interval(study.result.headline[name]) for name in metrics]
+                table.append([dataset, study.record.model, *scores])
+            table.append([dataset, "baseline", *(number(own[0].result.baseline[name]) for name in metrics)])
+        tables.append(table)
+    return tables
+
+
+def as_csv(studies: Sequence[FinishedStudy]) -> str:
+    rows = flat_rows(studies)
+    header = list(dict.fromkeys(key for row in rows for key in row))
+    return csv_text(header, ([row.get(key, "") for key in header] for row in rows))
+
+
+def as_markdown(tables: Sequence[Table], remarks: Sequence[str]) -> str:
+    def escaped(text: str) -> str:
+        return re.sub(r"[\\`*_\[\]<>|&#!~$]", r"\\\g<0>", " ".join(text.split()))
+
+    blocks = []
+    for header, *rows in tables:
+        lines = [map(escaped, header), ["---"] * len(header), *(map(escaped, row) for row in rows)]
+        blocks.append("\n".join(f"| {' | '.join(line)} |" for line in lines))
+    return "\n\n".join([*blocks, *map(escaped, remarks)]) + "\n"
+
+
+def as_latex(tables: Sequence[Table], remarks: Sequence[str]) -> str:
+    def escaped(text: str) -> str:
+        return text.translate(str.maketrans(LATEX_ESCAPES))
+
+    blocks = []
+    for table in tables:
+        header, *rows = (" & ".join(map(escaped, row)) + r" \\" for row in table)
+        opening = rf"\begin{{tabular}}{{{'l' * len(table[0])}}}"
+        blocks.append("\n".join([opening, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}"]))
+    return "\n\n".join([*blocks, *map(escaped, remarks)]) + "\n"

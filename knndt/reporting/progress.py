@@ -1,0 +1,62 @@
+"""Notes and progress bars, on standard error."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.progress import Progress as Bars
+
+WIDTH_OFF_A_TERMINAL = 160
+
+
+def printable(text: object) -> str:
+    """Users' text without the control characters that would steer a terminal."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", str(text))
+
+
+def plain_console(*, stderr: bool = False, quiet: bool = False) -> Console:
+    """A console that reads no markup into users' text."""
+    console = Console(
+        stderr=stderr, quiet=quiet, markup=False, emoji=False, highlight=False, force_jupyter=False
+    )
+    if not console.is_terminal:
+        console.width = WIDTH_OFF_A_TERMINAL
+    return console
+
+
+class Progress:
+    def __init__(self, *, quiet: bool = False) -> None:
+        self.console = plain_console(stderr=True, quiet=quiet)
+        self._said: set[str] = set()
+
+    def say(self, text: str, style: str | None = None) -> None:
+        self.console.print(printable(text), style=style, soft_wrap=True)
+
+    def say_once(self, text: str, style: str | None = None) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            self.say(text, style)
+
+    @contextmanager
+    def bar(
+        self, subject: str, phase: str, total: int | None = None, done: int = 0
+    ) -> Iterator[Callable[[int], None]]:
+        """Yield a function that advances the bar. Off a terminal, the phase is one line."""
+        label = printable(f"{subject}: {phase}")
+        if not self.console.is_terminal:
+            self.say(label)
+            yield lambda steps: None
+            return
+        columns = (
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            TaskProgressColumn(),
+            TimeRemainingColumn(),
+        )
+        with Bars(
+            *columns, console=self.console, transient=True, refresh_per_second=5, redirect_stdout=False
+        ) as bars:
+            task = bars.add_task(label, total=total, completed=done)
+            yield lambda steps: bars.advance(task, steps)

@@ -1,0 +1,65 @@
+"""Runs units of work on a Dask cluster. Only the submitting process writes anything."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from functools import cache, lru_cache
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from knndt.errors import RunError, UserError
+from knndt.search.problem import Problem
+
+CONNECT_SECONDS = 10
+WORKER_SECONDS = 60
+
+
+@contextmanager
+def connect(address: str) -> Iterator[tuple[int, Callable[..., Any]]]:
+    """Yield the cluster's number of threads, and a `submit` that sends each problem once."""
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise UserError("--scheduler needs Dask: install knndt with its `cluster` extra.") from None
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise UserError(f"No Dask scheduler answers at {address}: {error}") from None
+
+    @lru_cache(maxsize=1)
+    def sent(problem: Problem) -> Any:
+        # To every worker, so that the data outlives any one of them.
+        return client.scatter(problem, broadcast=True, hash=False)
+
+    def submit(work: Callable[..., Any], problem: Problem, *unit: Any) -> Any:
+        return client.submit(_on_worker, sent(problem), _Parcel(work, unit), pure=False)
+
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=WORKER_SECONDS)
+        except TimeoutError:
+            raise UserError(
+                f"The scheduler at {address} has no workers. Start `dask worker {address}`."
+            ) from None
+        try:
+            yield sum(client.nthreads().values()), submit
+        except (CancelledError, KilledWorker) as error:
+            raise RunError(f"The cluster lost its work ({error}). Run the same command to go on.") from None
+
+
+class _Parcel:
+    """Opaque to Dask, which would otherwise search every list and dict of a unit for futures."""
+
+    def __init__(self, work: Callable[..., Any], unit: tuple[Any, ...]) -> None:
+        self.work, self.unit = work, unit
+
+
+@cache
+def _use_one_blas_thread() -> None:
+    threadpool_limits(1)
+
+
+def _on_worker(problem: Problem, parcel: _Parcel) -> Any:
+    _use_one_blas_thread()
+    return parcel.work(problem, *parcel.unit)

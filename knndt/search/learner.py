@@ -1,0 +1,119 @@
+"""One model of a config: how its params become a fitted pipeline."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from knndt.models.base import Settings, SharedEstimator, TrainingRows
+from knndt.models.encoding import Encoder
+from knndt.models.scalers import Scaler
+from knndt.records import Params, Task
+from knndt.search.problem import Problem
+from knndt.search.space import Space
+
+PREPARATION = ("imputer", "scaler")
+CALIBRATION_FOLDS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """The steps before the estimator, fitted on some training rows, and those rows after them."""
+
+    encoder: Encoder
+    scaler: Scaler
+    rows: TrainingRows
+
+    def apply(self, features: np.ndarray) -> np.ndarray:
+        return self.scaler.apply(self.encoder.transform(features))
+
+
+@dataclass(frozen=True, eq=False)
+class Learner:
+    reference: str  # knn, tree or module:attribute
+    estimator_class: Any
+    task: Task
+    space: Space
+    defaults: Params  # for what the space leaves out: the imputer, the scaler, a foreign estimator's seed
+    free_params: tuple[str, ...]  # one fit serves all their values; none for a foreign estimator
+    complexity: str | None
+    simpler_when: dict[str, int]  # +1 where a larger value makes a simpler model, else -1; weightiest first
+
+    def estimator(self, params: Params) -> Any:
+        own = {name: value for name, value in (self.defaults | params).items() if name not in PREPARATION}
+        estimator = self.estimator_class(**own)
+        if self.task == "regression" or hasattr(estimator, "predict_proba"):
+            return estimator
+        from sklearn.calibration import CalibratedClassifierCV  # slow to import, and seldom needed
+
+        return CalibratedClassifierCV(estimator, cv=CALIBRATION_FOLDS, ensemble=False)
+
+    def preparation(self, params: Params) -> tuple[str, str]:
+        imputer, scaler = (params.get(name, self.defaults[name]) for name in PREPARATION)
+        return imputer, scaler
+
+    def prepare(self, problem: Problem, rows: np.ndarray, params: Params) -> Prepared:
+        imputer, kind = self.preparation(params)
+        features, target = problem.features[rows], problem.target[rows]
+        encoder = Encoder(problem.n_levels, imputer).fit(features)
+        encoded = encoder.transform(features)
+        scaler = Scaler(kind, self.task).fit_rows(TrainingRows(encoded, target, problem.n_classes))
+        return Prepared(encoder, scaler, TrainingRows(scaler.apply(encoded), target, problem.n_classes))
+
+    def settings(self, members: list[Params]) -> Settings:
+        """The free parameters of configurations that share a fit, as an estimator takes them."""
+        if not self.free_params:
+            return {}
+        unset = self.estimator(members[0])
+        return {
+            name: np.array([params.get(name, getattr(unset, name)) for params in members])
+            for name in self.free_params
+        }
+
+    def fit(self, rows: TrainingRows, params: Params, settings: Settings) -> "Fit":
+        estimator = self.estimator(params)
+        if isinstance(estimator, SharedEstimator):
+            return Fit(estimator.fit_rows(rows, settings), settings, rows.n_classes)
+        return Fit(estimator.fit(rows.X, rows.y), settings, rows.n_classes)
+
+    def fit_one(self, problem: Problem, rows: np.ndarray, params: Params) -> "FittedSteps":
+        prepared = self.prepare(problem, rows, params)
+        return FittedSteps(prepared, self.fit(prepared.rows, params, self.settings([params])))
+
+    def simplicity(self, params: Params) -> list[float]:
+        """A sort key that puts the simplest model first."""
+        known = [(sign, params[name]) for name, sign in self.simpler_when.items() if name in params]
+        return [-sign * (np.inf if value is None else value) for sign, value in known]
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A fitted estimator, ours or foreign, behind one way to predict."""
+
+    estimator: Any
+    settings: Settings
+    n_classes: int
+
+    def predict(self, X: np.ndarray) -> Iterator[np.ndarray]:
+        """Blocks of shape (settings, rows, classes)."""
+        if isinstance(self.estimator, SharedEstimator):
+            return self.estimator.predict_many(X, self.settings)
+        predictions = np.zeros((1, len(X), max(self.n_classes, 1)))
+        if self.n_classes:
+            predictions[0][:, self.estimator.classes_] = self.estimator.predict_proba(X).clip(0, 1)
+        else:
+            predictions[0, :, 0] = self.estimator.predict(X).ravel()
+        if not np.isfinite(predictions).all():
+            raise ValueError("the estimator predicted NaN or infinity")
+        return iter([predictions])
+
+
+@dataclass(frozen=True, eq=False)
+class FittedSteps:
+    prepared: Prepared
+    fit: Fit
+
+    def predict(self, features: np.ndarray) -> np.ndarray:
+        """(rows, classes), from a dataset's features."""
+        return next(self.fit.predict(self.prepared.apply(features)))[0]

@@ -1,0 +1,186 @@
+"""Every metric, for many settings' predictions on one fold at once.
+
+`predictions` has shape (settings, rows, classes), with one column for regression. With more than two classes,
+a metric is the macro average, one against the rest, over the classes that the fold holds.
+"""
+
+from collections.abc import Collection
+
+import numpy as np
+from numba import njit
+
+from knndt.records import Curves
+from knndt.search.problem import Problem
+
+CURVE_POINTS = 51
+MOST_BINS = 12
+FEWEST_ROWS_PER_BIN = 25  # over all folds, so that no point of a picture is one patient
+VOTE_METRICS = ("accuracy", "balanced_accuracy", "precision", "recall", "specificity", "f1", "mcc")
+RANK_METRICS = ("roc_auc", "average_precision")
+CURVES = "curves"
+EPSILON = float(np.finfo(np.float64).eps)
+
+# Metric name to a value per setting. Under CURVES: (settings, curve, point).
+Measured = dict[str, np.ndarray]
+
+
+def measure(
+    problem: Problem, predictions: np.ndarray, truth: np.ndarray, wanted: Collection[str]
+) -> Measured:
+    """The `wanted` metrics, which may include CURVES."""
+    if problem.n_classes:
+        found = _classification(np.ascontiguousarray(predictions), truth, problem.positive, set(wanted))
+    else:
+        found = _regression(predictions[:, :, 0], truth)
+        if CURVES in wanted:
+            bins = min(max(len(problem.target) // FEWEST_ROWS_PER_BIN, 2), MOST_BINS)
+            found[CURVES] = _binned(predictions[:, :, 0], truth, bins)
+    return {name: found[name] for name in wanted}
+
+
+def as_curves(problem: Problem, curves: np.ndarray) -> Curves:
+    if problem.n_classes:
+        return dict(zip(("roc", "pr"), curves.round(3).tolist(), strict=True))
+    return dict(zip(("actual", "predicted", "spread"), curves.tolist(), strict=True))
+
+
+def _regression(predictions: np.ndarray, truth: np.ndarray) -> Measured:
+    errors = np.ascontiguousarray(predictions) - truth
+    squared = np.square(errors).mean(axis=1)
+    r2 = 1 - squared / truth.var() if np.ptp(truth) > 0 else (squared == 0) * 1.0
+    return {"rmse": np.sqrt(squared), "mae": np.abs(errors).mean(axis=1), "r2": r2}
+
+
+def _binned(predictions: np.ndarray, truth: np.ndarray, bins: int) -> np.ndarray:
+    order = np.argsort(truth, kind="stable")
+    starts = np.arange(bins) * len(truth) // bins
+    sizes = np.maximum(np.diff(starts, append=len(truth)), 1)
+    centred = predictions[:, order] - truth.mean()
+    mean, mean_square = (np.add.reduceat(each, starts, axis=1) / sizes for each in (centred, centred**2))
+    actual = np.broadcast_to(np.add.reduceat(truth[order], starts) / sizes, mean.shape)
+    return np.stack([actual, mean + truth.mean(), np.sqrt(np.maximum(mean_square - mean**2, 0))], axis=1)
+
+
+def _classification(predictions: np.ndarray, truth: np.ndarray, positive: int, wanted: set[str]) -> Measured:
+    found = {}
+    if "brier" in wanted:
+        found["brier"] = _brier(predictions, truth, positive)
+    if "log_loss" in wanted:
+        of_truth = np.ascontiguousarray(predictions[:, np.arange(len(truth)), truth])
+        found["log_loss"] = -np.log(of_truth.clip(EPSILON, 1 - EPSILON)).mean(axis=1)
+    if wanted <= found.keys():
+        return found
+    scored = np.array([positive]) if positive >= 0 else np.unique(truth)
+    if wanted.intersection(VOTE_METRICS):
+        found |= zip(VOTE_METRICS, _vote_metrics(predictions, truth, scored), strict=True)
+    if wanted.intersection((*RANK_METRICS, CURVES)):
+        keys = _ranking_keys(predictions, truth, scored)
+        keys.sort()  # NumPy's vectorised sort is many times faster than Numba's
+        scores, found[CURVES] = _rank_metrics(keys, np.bincount(truth)[scored])
+        found |= zip(RANK_METRICS, scores, strict=True)
+    return found
+
+
+@njit(cache=True, nogil=True)
+def _brier(predictions: np.ndarray, truth: np.ndarray, positive: int) -> np.ndarray:
+    settings, rows, classes = predictions.shape
+    first, stop = (positive, positive + 1) if positive >= 0 else (0, classes)
+    scores = np.zeros(settings)
+    for setting in range(settings):
+        total = 0.0
+        for row in range(rows):
+            for label in range(first, stop):
+                error = predictions[setting, row, label] - (truth[row] == label)
+                total += error * error
+        scores[setting] = total / rows
+    return scores
+
+
+@njit(cache=True, nogil=True)
+def _vote_metrics(predictions: np.ndarray, truth: np.ndarray, scored: np.ndarray) -> np.ndarray:
+    """VOTE_METRICS by settings. A ratio of 0 to 0 counts as 0."""
+    settings, rows, classes = predictions.shape
+    scores = np.zeros((len(VOTE_METRICS), settings))
+    for setting in range(settings):
+        actual, called, hits = np.zeros(classes), np.zeros(classes), np.zeros(classes)
+        for row in range(rows):
+            vote = 0
+            for label in range(1, classes):
+                if predictions[setting, row, label] > predictions[setting, row, vote]:
+                    vote = label
+            actual[truth[row]] += 1
+            called[vote] += 1
+            hits[vote] += vote == truth[row]
+        right = recalls = present = by_chance = called_squares = actual_squares = 0.0
+        for label in range(classes):
+            right += hits[label]
+            recalls += hits[label] / max(actual[label], 1.0)
+            present += actual[label] > 0
+            by_chance += called[label] * actual[label]
+            called_squares += called[label] * called[label]
+            actual_squares += actual[label] * actual[label]
+        scores[0, setting] = right / rows
+        scores[1, setting] = recalls / present
+        for label in scored:
+            others = rows - actual[label]
+            scores[2, setting] += hits[label] / max(called[label], 1.0)
+            scores[3, setting] += hits[label] / actual[label]
+            scores[4, setting] += (others - called[label] + hits[label]) / others
+            scores[5, setting] += 2 * hits[label] / (actual[label] + called[label])
+        for metric in range(2, 6):
+            scores[metric, setting] /= len(scored)
+        spread = (rows * rows - called_squares) * (rows * rows - actual_squares)
+        scores[6, setting] = (right * rows - by_chance) / np.sqrt(spread) if spread > 0 else 0.0
+    return scores
+
+
+@njit(cache=True, nogil=True)
+def _ranking_keys(predictions: np.ndarray, truth: np.ndarray, scored: np.ndarray) -> np.ndarray:
+    """(settings, scored classes, rows): a probability's bits, which sort as it does, then whether it hit."""
+    bits = predictions.view(np.int64)
+    keys = np.empty((len(bits), len(scored), len(truth)), dtype=np.int64)
+    for setting in range(len(bits)):
+        for row in range(len(truth)):
+            for place in range(len(scored)):
+                keys[setting, place, row] = bits[setting, row, scored[place]] << 1 | (
+                    truth[row] == scored[place]
+                )
+    return keys
+
+
+@njit(cache=True, nogil=True)
+def _rank_metrics(keys: np.ndarray, positives: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """RANK_METRICS by settings, and the ROC and PR curves, from sorted keys. Equal scores move together."""
+    settings, classes, rows = keys.shape
+    scores, curves = np.zeros((2, settings)), np.zeros((settings, 2, CURVE_POINTS))
+    steps = CURVE_POINTS - 1
+    for setting in range(settings):
+        for place in range(classes):
+            ranked, all_true = keys[setting, place], positives[place]
+            all_false = rows - all_true
+            true = true_before = false_before = roc_point = pr_point = area = 0
+            precisions = 0.0
+            for row in range(rows - 1, -1, -1):
+                true += ranked[row] & 1
+                if row and ranked[row - 1] >> 1 == ranked[row] >> 1:
+                    continue
+                false = rows - row - true
+                area += (false - false_before) * (true + true_before)
+                while roc_point * all_false < false * steps:
+                    along = (roc_point * all_false / steps - false_before) / (false - false_before)
+                    rate = (true_before + along * (true - true_before)) / all_true
+                    curves[setting, 0, roc_point] += rate / classes
+                    roc_point += 1
+                if true > true_before:
+                    precision = true / (true + false)
+                    precisions += (true - true_before) * precision
+                    while pr_point * all_true <= true * steps:
+                        curves[setting, 1, pr_point] += precision / classes
+                        pr_point += 1
+                true_before, false_before = true, false
+            scores[0, setting] += area / (2 * all_true * all_false)
+            scores[1, setting] += precisions / all_true
+        curves[setting, 0, steps] = 1.0
+        scores[0, setting] /= classes
+        scores[1, setting] /= classes
+    return scores, curves

@@ -1,0 +1,133 @@
+"""Everything that a study will do, decided and checked before any of it is done."""
+
+import hashlib
+import inspect
+import json
+import marshal
+import platform
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import knndt
+from knndt.config import Config
+from knndt.data.dataset import Dataset
+from knndt.errors import UserError, listing
+from knndt.metric_names import DEFAULT_METRIC, METRICS, METRICS_BY_TASK
+from knndt.models.extensions import is_reference, resolve
+from knndt.records import FORMAT_VERSION, DataSummary, StudyRecord
+from knndt.search.catalogue import cap_neighbours, make_learner
+from knndt.search.folds import Folds, make_folds
+from knndt.search.learner import Learner
+from knndt.search.loop import Budget, make_budget
+from knndt.search.problem import Problem
+
+LIBRARIES = ("numpy", "numba", "scikit-learn", "optuna", "pandas", "mlflow")
+
+
+@dataclass(frozen=True, eq=False)
+class StudyPlan:
+    """One model on one dataset."""
+
+    record: StudyRecord
+    dataset: Dataset
+    problem: Problem
+    folds: Folds
+    learner: Learner
+    budget: Budget
+
+
+def plan_studies(config: Config, dataset: Dataset, root: Path) -> list[StudyPlan]:
+    """A plan per model. A data file inside `root`, the workspace, is remembered relative to it."""
+    metric = _objective(config, dataset.summary)
+    learners = {name: make_learner(name, config, dataset.summary) for name in config.models}
+    replay = config.origin is not None and all(learner.space.size == 1 for learner in learners.values())
+    # A winner was chosen on these very rows, so nesting its one configuration would pass luck off as skill.
+    evaluation = "cv" if replay and config.evaluation == "nested" else config.evaluation
+    folds, problem = make_folds(dataset, config, metric, evaluation), Problem.of(dataset)
+
+    plans = []
+    for name, uncapped in learners.items():
+        learner, notes = cap_neighbours(uncapped, folds.smallest_training_set())
+        budget = make_budget(name, learner.space, config.search, config.seed)
+        deciding = [
+            FORMAT_VERSION,
+            (config.name, dataset.hash, dataset.summary.positive, folds.protocol.model_dump()),
+            (name, learner.reference, learner.defaults, budget.sampler, config.ablation, replay),
+            {key: dimension.model_dump() for key, dimension in learner.space.dimensions.items()},
+            list(_users_code(learner)),
+        ]
+        record = StudyRecord(
+            id=hashlib.sha256(json.dumps(deciding, sort_keys=True).encode()).hexdigest()[:12],
+            dataset=config.name or "",
+            model=name,
+            estimator=learner.reference,
+            complexity=learner.complexity,
+            space=learner.space.dimensions,
+            sampler=budget.sampler,
+            protocol=folds.protocol,
+            data=dataset.summary,
+            data_hash=dataset.hash,
+            config=_stored_config(config, name, learner, root),
+            replay=replay,
+            versions=_versions(),
+            created=datetime.now(UTC),
+            notes=[*folds.notes, *notes],
+        )
+        plans.append(StudyPlan(record, dataset, problem, folds, learner, budget))
+    return plans
+
+
+def _objective(config: Config, data: DataSummary) -> str:
+    metric = config.metric or DEFAULT_METRIC[data.task]
+    if metric not in METRICS_BY_TASK[data.task]:
+        raise UserError(
+            f"'{data.target}' is a {data.task} target, which {metric} cannot score. "
+            f"Choose from: {listing(METRICS_BY_TASK[data.task])}."
+        )
+    if data.positive_is_guess and METRICS[metric].needs_positive:
+        raise UserError(
+            f"{metric} depends on which class is positive. Name it with --positive: {listing(data.classes)}."
+        )
+    return metric
+
+
+def _stored_config(config: Config, name: str, learner: Learner, root: Path) -> dict[str, Any]:
+    fields = config.model_dump(mode="json", exclude={"jobs", "models"})
+    source = Path(config.data.source or "")
+    if source.is_relative_to(root):
+        fields["data"]["source"] = f"./{source.relative_to(root).as_posix()}"
+    space = {
+        key: dimension.choices or dimension.model_dump(exclude_defaults=True)
+        for key, dimension in learner.space.dimensions.items()
+    }
+    return fields | {"models": {name: {"estimator": learner.reference, **space}}}
+
+
+def _users_code(learner: Learner) -> Iterator[str]:
+    """The code behind each `module:attribute`, so that editing it starts a new study."""
+    choices = [
+        choice for dimension in learner.space.dimensions.values() for choice in dimension.choices or ()
+    ]
+    named = choices if learner.free_params else []
+    for reference in filter(is_reference, [learner.reference, *named]):
+        found = resolve(reference)
+        found = getattr(found, "py_func", found)
+        if reference.startswith("sklearn."):
+            continue  # an upgrade of a library should not orphan its studies
+        try:
+            yield inspect.getsource(
+                inspect.getmodule(found) if not reference.startswith("__main__") else found
+            )  # type: ignore[arg-type]
+        except (OSError, TypeError):  # typed at a prompt, or compiled
+            yield marshal.dumps(found.__code__).hex() if hasattr(found, "__code__") else reference
+
+
+@cache
+def _versions() -> dict[str, str]:
+    own = {"knndt": knndt.__version__, "python": platform.python_version()}
+    return own | {library: version(library) for library in LIBRARIES}

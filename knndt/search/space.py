@@ -1,0 +1,146 @@
+"""A model's search space: the values that each setting can take."""
+
+import json
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from knndt.errors import UserError, unknown
+from knndt.records import Dimension, Params
+
+RANGE_KEYS = ("low", "high", "step", "log")
+
+
+def parse_dimension(where: str, given: Any, default: Dimension | None) -> Dimension:
+    """A range (whose missing ends come from `default`), a list of choices, or one value."""
+    if not isinstance(given, Mapping):
+        choices = list(given) if isinstance(given, list | tuple | range | np.ndarray) else [given]
+        try:
+            plain = {json.dumps(choice, default=np.generic.item): None for choice in choices}
+        except TypeError:
+            raise UserError(
+                f"{where} takes numbers, text, true, false or null. Name a function as 'module:attribute'."
+            ) from None
+        if not plain:
+            raise UserError(f"{where} has no choices. Give at least one.")
+        return Dimension(choices=[json.loads(choice) for choice in plain])
+
+    for key in given:
+        if key not in RANGE_KEYS:
+            raise unknown(f"{where} key", key, RANGE_KEYS)
+    fields = ({"low": default.low, "high": default.high} if default else {}) | dict(given)
+    low, high, step, log = (fields.get(key) for key in RANGE_KEYS)
+    if not (is_number(low) and is_number(high) and (step is None or is_number(step))):
+        raise UserError(
+            f"{where} needs numbers for its range, such as {{low: 1, high: 20}}; got {dict(given)}."
+        )
+    if low > high:
+        raise UserError(f"{where} has low {low} above high {high}.")
+    if step is not None and step <= 0:
+        raise UserError(f"{where} needs a step above 0; got {step}.")
+    if log and (low <= 0 or step is not None):
+        raise UserError(f"{where} is a log range, so it needs a low above 0 and no step.")
+    return Dimension(low=low, high=high, step=step, log=bool(log))
+
+
+def is_number(value: Any) -> Any:
+    return isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def bounds(dimension: Dimension) -> tuple[Any, Any]:
+    return dimension.low, dimension.high
+
+
+def is_whole(dimension: Dimension) -> bool:
+    return all(isinstance(end, int) for end in (*bounds(dimension), dimension.step or 1))
+
+
+def count(dimension: Dimension) -> float:
+    """How many values there are; infinite for a range of floats without a step."""
+    if dimension.choices is not None:
+        return len(dimension.choices)
+    low, high = bounds(dimension)
+    if is_whole(dimension) or dimension.step or low == high:
+        return math.floor((high - low) / (dimension.step or 1) + 1e-9) + 1
+    return math.inf
+
+
+def value_at(dimension: Dimension, place: int) -> Any:
+    if dimension.choices is not None:
+        return dimension.choices[place]
+    value = bounds(dimension)[0] + place * (dimension.step or 1)
+    return value if is_whole(dimension) else float(f"{value:.12g}")
+
+
+def values(dimension: Dimension) -> list[Any]:
+    return [value_at(dimension, place) for place in range(int(count(dimension)))]
+
+
+def extremes(dimension: Dimension) -> list[Any]:
+    """The values that, if valid, show that all are."""
+    if dimension.choices is not None:
+        return dimension.choices
+    if count(dimension) == math.inf:
+        return [float(end) for end in bounds(dimension)]
+    return [value_at(dimension, 0), value_at(dimension, int(count(dimension)) - 1)]
+
+
+def draw(dimension: Dimension, random: np.random.Generator) -> Any:
+    low, high = bounds(dimension)
+    if dimension.log and is_whole(dimension):
+        return min(max(round(math.exp(random.uniform(math.log(low - 0.5), math.log(high + 0.5)))), low), high)
+    if dimension.log:
+        return min(max(math.exp(random.uniform(math.log(low), math.log(high))), low), high)
+    if count(dimension) == math.inf:
+        return random.uniform(low, high)
+    return value_at(dimension, int(random.random() * count(dimension)))
+
+
+def identity(params: Params) -> str:
+    """Equal for equal configurations, and hashable."""
+    return repr(params)
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    dimensions: dict[str, Dimension]
+    # A setting that matters only when another has one value, such as {"p": ("distance", "minkowski")}.
+    conditions: dict[str, tuple[str, Any]]
+
+    @cached_property
+    def size(self) -> float:
+        counts = {name: count(dimension) for name, dimension in self.dimensions.items()}
+        for name, (parent, _) in self.conditions.items():
+            counts[parent] += counts.pop(name) - 1
+        return math.prod(counts.values())
+
+    def configuration(self, chosen: Iterable[Any]) -> Params:
+        """The params for one value of each dimension, less those that do not matter."""
+        params = dict(zip(self.dimensions, chosen, strict=True))
+        for name, (parent, needed) in self.conditions.items():
+            if params[parent] != needed:
+                del params[name]
+        return params
+
+    def grid(self) -> list[Params]:
+        return distinct(map(self.configuration, product(*map(values, self.dimensions.values()))))
+
+    def draw(self, random: np.random.Generator, kept: Params | None = None) -> Params:
+        drawn = {name: draw(dimension, random) for name, dimension in self.dimensions.items()}
+        return self.configuration((drawn | (kept or {})).values())
+
+    def position(self, params: Params) -> Sequence[float]:
+        """A sort key in the order of the grid."""
+        return [
+            choices.index(value) if (choices := self.dimensions[name].choices) else value
+            for name, value in params.items()
+        ]
+
+
+def distinct(configurations: Iterable[Params]) -> list[Params]:
+    return list({identity(params): params for params in configurations}.values())

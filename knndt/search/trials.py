@@ -1,0 +1,72 @@
+"""The logged search: the loop's outcomes as numbered trials, within the budget."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+
+from knndt.records import Trial
+from knndt.search.engine import Scored, Scorer
+from knndt.search.loop import Budget, all_failed, choose, search
+from knndt.search.plan import StudyPlan
+from knndt.search.workers import Workers
+
+FAILED_BATCHES_BEFORE_GIVING_UP = 20
+
+
+def budget_is_spent(budget: Budget, trials: int, seconds: float) -> bool:
+    return trials >= budget.trials or seconds >= (budget.timeout or math.inf)
+
+
+def new_trials(plan: StudyPlan, earlier: Sequence[Trial], workers: Workers) -> Iterator[list[Trial]]:
+    """Yield the trials that follow `earlier`, a batch at a time.
+
+    Failures wait for the first success. So a search in which all fail stores nothing, and starts afresh once
+    its cause is mended.
+    """
+    number, seconds = len(earlier), sum(trial.seconds for trial in earlier)
+    if budget_is_spent(plan.budget, number, seconds):
+        return
+    metric = plan.record.protocol.metric
+    scorer = Scorer(plan.problem, plan.learner, plan.folds.search, metric, workers, in_full=True)
+    waiting: list[Scored] = []
+    clock = time.monotonic()
+    for batches, scored in enumerate(
+        search(scorer, plan.budget, [_scored(one, metric) for one in earlier]), 1
+    ):
+        waiting += scored
+        if number == 0 and all(one.error for one in waiting):
+            if batches == FAILED_BATCHES_BEFORE_GIVING_UP:
+                break
+            continue
+        taken, now = time.monotonic() - clock, datetime.now(UTC)
+        clock += taken
+        yield [_trial(one, number + place, taken / len(waiting), now) for place, one in enumerate(waiting)]
+        number, seconds, waiting = number + len(waiting), seconds + taken, []
+        if budget_is_spent(plan.budget, number, seconds):
+            return
+    if waiting:
+        raise all_failed(waiting)
+
+
+def best_trial(plan: StudyPlan, trials: Sequence[Trial]) -> Trial:
+    protocol = plan.record.protocol
+    return trials[choose(plan.learner, [_scored(trial, protocol.metric) for trial in trials], protocol)]
+
+
+def _scored(trial: Trial, metric: str) -> Scored:
+    return Scored(trial.params, trial.error, trial.scores.get(metric, math.nan), trial.fold_scores)
+
+
+def _trial(scored: Scored, number: int, seconds: float, finished: datetime) -> Trial:
+    return Trial(
+        number=number,
+        params=scored.params,
+        error=scored.error,
+        scores=scored.scores or {},
+        fold_scores=scored.fold_scores,
+        train_score=scored.train_score,
+        curves=scored.curves or {},
+        seconds=seconds,
+        finished=finished,
+    )

@@ -1,0 +1,178 @@
+"""A model's folder, in MLflow's pyfunc layout and without pickle."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import skops.io
+import yaml
+from sklearn.pipeline import Pipeline
+
+from knndt.errors import UserError, listing
+from knndt.models.base import SharedEstimator
+from knndt.models.extensions import is_reference
+from knndt.records import FORMAT_VERSION, DataSummary, Params, Record, StudyRecord
+from knndt.store.files import replacing
+from knndt.store.folder import read_record
+
+TRUSTED_TYPES = {
+    "knndt.store.pipeline.ColumnReader",
+    "knndt.models.encoding.Encoder",
+    "knndt.models.scalers.Scaler",
+    "knndt.models.knn.KNNClassifier",
+    "knndt.models.knn.KNNRegressor",
+    "knndt.models.tree.TreeClassifier",
+    "knndt.models.tree.TreeRegressor",
+    # Parts of scikit-learn's common estimators that skops does not know.
+    "numpy.dtype",
+    "sklearn.tree._tree.Tree",
+    "sklearn.calibration._CalibratedClassifier",
+    "sklearn.calibration._SigmoidCalibration",
+}
+PINNED = ("numpy", "numba", "scikit-learn", "pandas", "mlflow")
+SIGNATURE_PARAMS = '[{"name": "probabilities", "type": "boolean", "default": false, "shape": null}]'
+
+
+class ModelCard(Record):
+    format: int = FORMAT_VERSION
+    study: str
+    dataset: str
+    model: str
+    params: Params
+    data: DataSummary
+    versions: dict[str, str]
+
+
+@dataclass(frozen=True, eq=False)
+class SavedModel:
+    card: ModelCard
+    pipeline: Pipeline
+
+    def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> Any:
+        """MLflow's entry: the predictions or, with the param `probabilities`, the whole table."""
+        table = self.table(model_input)
+        return table if (params or {}).get("probabilities") else table["prediction"].to_numpy()
+
+    def table(self, rows: pd.DataFrame, threshold: float | None = None) -> pd.DataFrame:
+        """`prediction`, then a column per class. From `threshold` up, the positive class is predicted."""
+        positive = self.card.data.positive
+        if threshold is not None and positive is None:
+            raise UserError("A threshold needs a model with two classes.")
+        if threshold is not None and not 0 <= threshold <= 1:
+            raise UserError(f"The threshold is a probability, from 0 to 1; got {threshold}.")
+        if self.card.data.task == "regression":
+            return pd.DataFrame({"prediction": self.pipeline.predict(rows)}, index=rows.index)
+        shares, labels = self.pipeline.predict_proba(rows), self.pipeline.classes_
+        names = [str(label) for label in labels]
+        votes = shares.argmax(axis=1)
+        if threshold is not None:
+            place = names.index(str(positive))
+            votes = np.where(shares[:, place] >= threshold, place, 1 - place)
+        columns = {f"probability_{name}": shares[:, names.index(name)] for name in self.card.data.classes}
+        return pd.DataFrame({"prediction": labels[votes]} | columns, index=rows.index)
+
+
+def save_model(folder: Path, pipeline: Pipeline, record: StudyRecord, params: Params) -> None:
+    versions = record.versions
+    card = ModelCard(
+        study=record.id,
+        dataset=record.dataset,
+        model=record.model,
+        params=params,
+        data=record.data,
+        versions=versions,
+    )
+    flavour = {
+        "loader_module": __name__,
+        "data": "data",
+        "env": {"virtualenv": "python_env.yaml"},
+        "python_version": versions["python"],
+    }
+    files = {
+        "data/model.json": card.model_dump_json(indent=1),
+        # The signature names no inputs: MLflow would refuse integers, gaps and other letter cases.
+        "MLmodel": yaml.safe_dump(
+            {
+                "flavors": {"python_function": flavour},
+                "mlflow_version": versions["mlflow"],
+                "signature": {"inputs": None, "outputs": None, "params": SIGNATURE_PARAMS},
+            }
+        ),
+        "python_env.yaml": yaml.safe_dump(
+            {
+                "python": versions["python"],
+                "build_dependencies": ["pip"],
+                "dependencies": ["-r requirements.txt"],
+            }
+        ),
+        # knndt is in no package index, where its name could fetch somebody else's code.
+        "requirements.txt": f"# Install knndt {versions['knndt']} or later from its source as well.\n"
+        + "".join(f"{name}=={versions[name]}\n" for name in PINNED),
+    }
+    with replacing(folder) as scratch:
+        (scratch / "data").mkdir(parents=True)
+        skops.io.dump(pipeline, scratch / "data" / "pipeline.skops")
+        for name, text in files.items():
+            (scratch / name).write_text(text, encoding="utf-8")
+
+
+def open_model(folder: Path, trust: Sequence[str] = ()) -> SavedModel:
+    """Open an export, its `model` folder, or that one's `data` folder."""
+    found = [
+        data
+        for data in (folder / "model" / "data", folder / "data", folder)
+        if (data / "model.json").is_file()
+    ]
+    if not found:
+        raise UserError(
+            f"{folder} holds no exported model. Make one with `knndt export DATASET -o {folder}`."
+        )
+    card, path = read_record(ModelCard, found[0] / "model.json"), found[0] / "pipeline.skops"
+    trusted = {*TRUSTED_TYPES, *trust, *os.environ.get("KNNDT_TRUST", "").split(",")}
+    try:
+        types = skops.io.get_untrusted_types(file=path)
+    except Exception as error:
+        raise UserError(f"{path} is damaged ({error}). Export the model again.") from error
+    _require_trust(set(types) - trusted)
+    pipeline = skops.io.load(path, trusted=types)
+    _require_trust(set(_references(pipeline)) - trusted)
+    return SavedModel(card, pipeline)
+
+
+def load_model(folder: str | Path, trust: Sequence[str] = ()) -> Pipeline:
+    """An exported model as a scikit-learn pipeline. `trust` lists the user's own types and functions."""
+    return open_model(Path(folder), trust).pipeline
+
+
+def _load_pyfunc(data_path: str) -> SavedModel:
+    return open_model(Path(data_path))
+
+
+def _references(value: Any, seen: set[int] | None = None) -> Iterator[str]:
+    """Each `module:attribute` that an estimator of ours, anywhere in `value`, would import."""
+    seen = set() if seen is None else seen
+    if id(value) in seen:
+        return
+    seen.add(id(value))
+    if isinstance(value, SharedEstimator):
+        yield from filter(is_reference, vars(value).values())
+    if isinstance(value, np.ndarray):
+        parts = list(value.flat) if value.dtype == object else []
+    elif isinstance(value, list | tuple):
+        parts = list(value)
+    else:
+        parts = list((value if isinstance(value, dict) else getattr(value, "__dict__", {})).values())
+    for part in parts:
+        yield from _references(part, seen)
+
+
+def _require_trust(names: set[str]) -> None:
+    if names:
+        raise UserError(
+            f"This model would run code that knndt does not know: {listing(sorted(names))}. If you trust it, "
+            "name each with --trust (or in KNNDT_TRUST, separated by commas)."
+        )

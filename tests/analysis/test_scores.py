@@ -1,0 +1,156 @@
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LinearRegression
+from sklearn.metrics import brier_score_loss
+from sklearn.model_selection import GridSearchCV, cross_validate
+from sklearn.pipeline import Pipeline
+
+from knndt import KNNClassifier, Scaler, TreeClassifier
+from knndt.analysis.comparison import difference
+from knndt.models.encoding import Encoder
+from knndt.reporting.verdicts import pair_verdict, study_verdict
+from tests.tables import clinic, noise, quick
+
+SCORING = {"brier": "neg_brier_score", "roc_auc": "roc_auc", "accuracy": "accuracy"}
+
+
+@pytest.fixture(scope="module")
+def result():
+    return quick(clinic(gaps=0.05), ablation=True)
+
+
+def pairs(splits):
+    return [(split.train, split.test) for split in splits]
+
+
+def pipeline(n_levels, scaler, model):
+    return Pipeline([("encoder", Encoder(n_levels)), ("scaler", Scaler(scaler)), ("model", model)])
+
+
+# Simplest first, since GridSearchCV gives a tie to the first.
+@pytest.mark.parametrize(
+    ("name", "model", "grid"),
+    [
+        ("knn", KNNClassifier(), {"model__k": [9, 5, 1], "scaler__kind": ["none", "standard"]}),
+        (
+            "tree",
+            TreeClassifier(),
+            [
+                {
+                    "model__max_depth": [depth],
+                    "model__min_samples_leaf": [leaf],
+                    "model__cost": ["misclassification", "entropy", "gini"],
+                }
+                for depth in (1, 2, 4)
+                for leaf in (5, 1)
+            ],
+        ),
+    ],
+)
+def test_nested_fold_scores_equal_a_plain_scikit_learn_loops(result, name, model, grid):
+    plan, ours = result[name].plan, result[name].stored.result.samples
+    for place, (outer, inner) in enumerate(zip(plan.folds.outer, plan.folds.inner, strict=True)):
+        within = [tuple(np.searchsorted(outer.train, rows) for rows in pair) for pair in pairs(inner)]
+        search = GridSearchCV(
+            pipeline(plan.problem.n_levels, "none", model), grid, scoring="neg_brier_score", cv=within
+        )
+        theirs = cross_validate(
+            search, plan.problem.features, plan.problem.target, cv=pairs([outer]), scoring=SCORING
+        )
+        for metric in SCORING:
+            assert ours[metric][place] == pytest.approx(abs(theirs[f"test_{metric}"][0]), abs=1e-12)
+
+
+@pytest.mark.parametrize("sampler", ["grid", "tpe", "random"])
+def test_on_noise_the_best_trial_is_lucky_and_the_nested_score_is_not(sampler):
+    search = {"sampler": sampler, "trials": None if sampler == "grid" else 15}
+    models = {"knn": {"k": {"high": 15}, "scaler": ["standard", "rank"]}}
+    runs = [quick(noise(60, 500, seed), models=models, metric="roc_auc", search=search) for seed in range(4)]
+    nested, lucky = np.mean([run.scores.loc["roc_auc", ["score", "cv"]] for run in runs], axis=0)
+    assert nested == pytest.approx(0.5, abs=0.1)
+    assert lucky > nested + 0.04
+
+
+def corrected_interval(values):
+    margin = stats.t.ppf(0.975, 4) * np.sqrt(np.var(values, ddof=1) * (1 / 5 + 24 / 96))
+    return pytest.approx([np.mean(values), np.mean(values) - margin, np.mean(values) + margin])
+
+
+def test_intervals_and_paired_differences_use_the_corrected_variance(result):
+    knn, tree = (np.array(result[name].stored.result.samples["brier"]) for name in ("knn", "tree"))
+    assert list(result["knn"].scores.loc["brier", ["score", "low", "high"]]) == corrected_interval(knn)
+    gap = difference(result["knn"].stored, result["tree"].stored, "brier")
+    assert [gap.value, gap.low, gap.high] == corrected_interval(knn - tree)
+
+
+def test_the_baseline_knows_only_the_training_rows_class_shares(result):
+    problem, folds = result.plan.problem, result.plan.folds
+    theirs = cross_validate(
+        DummyClassifier(), problem.features, problem.target, cv=pairs(folds.outer), scoring=SCORING
+    )
+    for metric in SCORING:
+        assert result.scores.loc[metric, "baseline"] == pytest.approx(abs(theirs[f"test_{metric}"].mean()))
+
+
+def test_ablation_refits_each_folds_winner_without_all_of_a_columns_levels(result):
+    knn = result["knn"]
+    problem, stored = knn.plan.problem, knn.stored.result
+    X, y = problem.features[:, [0, 2]], problem.target  # noise and signal, without pain
+    without = []
+    for params, (train, test) in zip(stored.outer_params, pairs(knn.plan.folds.outer), strict=True):
+        fitted = pipeline((0, 0), params["scaler"], KNNClassifier(params["k"])).fit(X[train], y[train])
+        without.append(brier_score_loss(y[test], fitted.predict_proba(X[test])))
+    assert list(knn.ablation.loc["pain"]) == corrected_interval(np.subtract(without, stored.samples["brier"]))
+
+
+def test_all_four_importances_find_the_signal(result):
+    for model in result.values():
+        assert model.importances.idxmax().to_dict() == dict.fromkeys(
+            ["ablation", "permutation", "linear", "forest"], "signal"
+        )
+
+
+def test_linear_importances_are_coefficients_on_standardised_columns():
+    frame = clinic(classes=0).drop(columns="pain")
+    columns = frame[["noise", "signal"]]
+    theirs = LinearRegression().fit((columns - columns.mean()) / columns.std(ddof=0), frame["target"]).coef_
+    assert list(quick(frame, model="tree").importances["linear"]) == pytest.approx(theirs)
+
+
+def test_verdicts_say_when_nothing_is_learnt_and_when_one_model_is_better():
+    useless = quick(noise(120, 3))
+    assert "beat the baseline" in study_verdict(useless["knn"].stored)
+    assert pair_verdict(useless["knn"].stored, useless["tree"].stored).startswith("No clear difference")
+    step = quick(noise(200, 30).assign(target=lambda rows: rows["x0"] > 0))
+    assert "beat the baseline" not in study_verdict(step["tree"].stored)
+    assert pair_verdict(step["knn"].stored, step["tree"].stored).startswith("tree is better than knn")
+
+
+@pytest.mark.parametrize("folds", [5, 1])
+def test_holdout_chooses_without_the_test_rows_and_bootstraps_them(folds):
+    result = quick(clinic(500), model="knn", evaluation="holdout", cv={"folds": folds, "repeats": 1})
+    [test] = result.plan.folds.outer
+    assert len(result.plan.folds.search) == folds
+    assert all(not set(test.test) & {*split.train, *split.test} for split in result.plan.folds.search)
+    score, low, high = result.scores.loc["accuracy", ["score", "low", "high"]]
+    assert [low, high] == pytest.approx(stats.binom.ppf([0.025, 0.975], 100, score) / 100, abs=0.021)
+    assert "nested_brier" not in result.leaderboard and "test_brier" in result.leaderboard
+
+
+def test_the_bootstrap_resamples_whole_groups():
+    def width(frame, **keys):
+        scores = quick(frame, model="tree", evaluation="holdout", **keys).scores
+        return scores.loc["brier", "high"] - scores.loc["brier", "low"]
+
+    patients = clinic(200).reset_index(names="person")
+    visits = patients.loc[patients.index.repeat(16)].reset_index(drop=True)
+    assert width(visits, groups="person") > 0.6 * width(patients.drop(columns="person"))  # by rows: a quarter
+
+
+def test_cv_evaluation_claims_no_nested_score():
+    result = quick(clinic(), evaluation="cv")
+    assert not any(name.startswith("nested") for name in result.leaderboard)
+    assert list(result.scores["score"]) == pytest.approx(list(result.scores["cv"]))
+    assert "optimistic" in repr(result)
