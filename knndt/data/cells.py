@@ -8,6 +8,7 @@ import pandas as pd
 
 from knndt.data.levels import Levels, find_levels
 from knndt.data.numbers import NumberReader, refuse_infinite, refuse_words
+from knndt.data.table import repeated_name, with_plain_axes
 from knndt.data.text import level_key, name_key
 from knndt.errors import UserError, listing, unknown
 from knndt.records import Column
@@ -26,12 +27,9 @@ def find_column(names: Iterable[Any], wanted: str) -> Any:
     return matches[0]
 
 
-def repeated_name(name: str) -> UserError:
-    return UserError(f"More than one column is named '{name}' (letter case aside). Rename one of them.")
-
-
 def feature_matrix(frame: pd.DataFrame, columns: Sequence[Column]) -> np.ndarray:
     """A float64 column for each of `columns`. A gap is NaN, and a category not seen at training is -1."""
+    frame = with_plain_axes(frame)
     reader = NumberReader(frame)
     matrix = np.empty((len(frame), len(columns)))
     for place, (column, name) in enumerate(zip(columns, _match(frame.columns, columns), strict=True)):

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 
 import clevercsv
@@ -19,7 +20,7 @@ def read_delimited(text: str, separator: str | None) -> Grid:
     dialect = clevercsv.Detector().detect(_sample(text), delimiters=[separator] if separator else SEPARATORS)
     if dialect is None and separator is None:
         raise UserError("Cannot tell what separates the file's cells. Set data.separator.")
-    separator = separator or dialect.delimiter or ","
+    separator = separator or (dialect and dialect.delimiter) or ","
     if separator == " ":
         text = text.replace("\t", " ")
     return Grid.of(_rows(text, separator, "'" if dialect and dialect.quotechar == "'" else '"'))
@@ -33,12 +34,15 @@ def _sample(text: str) -> str:
 
 
 def _rows(text: str, separator: str, quote: str) -> Iterator[tuple[int, list[str]]]:
-    lines = io.StringIO(text, newline=None)
-    reader = csv.reader(lines, delimiter=separator, quotechar=quote, skipinitialspace=True)
-    line = 1
+    lines = list(io.StringIO(text, newline=None))
+    parse = partial(csv.reader, delimiter=separator, quotechar=quote, skipinitialspace=True)
+    reader, done = parse(lines), 0
     try:
         for row in reader:
-            yield line, row
-            line = reader.line_num + 1
+            # A quotation mark that is never closed would swallow the rows after it.
+            if reader.line_num > done + 1:
+                next(parse(lines[done : reader.line_num], strict=True))
+            yield done + 1, row
+            done = reader.line_num
     except csv.Error as error:
-        raise UserError(f"Cannot read line {line}: {error}. Is a quotation mark left open?") from error
+        raise UserError(f"Cannot read line {done + 1}: {error}. Is a quotation mark left open?") from error

@@ -50,22 +50,24 @@ def read_feature(
         return _unusable_numbers(name, numbers.values, target, keep) or _numeric(name, numbers)
     levels = find_levels(cells)
     if len(levels.keys) < 2:
-        return "constant" if levels.keys else "empty"
-    if numbers is not None and not identifiers.names_person(name) and _is_numeric_with_faults(cells, numbers):
+        return _constant(levels.codes < 0)
+    named = identifiers.is_named_identifier(name, len(levels.keys), levels.counts.sum(), coded=True)
+    if numbers and not named and _is_numeric_with_faults(cells, numbers):
         refuse_words(cells, numbers, "Correct or empty it, or list the column in data.categorical.")
     if not keep and (reason := _unusable_text(name, levels, target)):
         return reason
-    mixed = numbers is not None and not np.isnan(numbers.values).all()
-    notes = (
-        [f"'{name}' is categorical: {locate(cells, numbers.words)} is not a number."]
-        if mixed and numbers
-        else []
-    )
-    return _categorical(cells, levels, notes)
+    if numbers is None or np.isnan(numbers.values).all():
+        return _categorical(cells, levels, [])
+    note = f"'{name}' is read as categories, since {locate(cells, numbers.words)} is not a number."
+    return _categorical(cells, levels, [note])
+
+
+def _constant(gaps: np.ndarray) -> str:
+    return "empty" if gaps.all() else "constant but for its gaps" if gaps.any() else "constant"
 
 
 def _is_numeric_with_faults(cells: pd.Series, numbers: Numbers) -> bool:
-    """Tells measurements with a typo or a "<0.5" from categories such as 1, 2, 3+ and codes such as 250, V57."""
+    """Tells measurements with a typo or a "<0.5" from categories (1, 2, 3+) and codes (250, V57)."""
     values = numbers.values[~np.isnan(numbers.values)]
     words = as_text(cells[numbers.words])
     words = words[~words.str.match(r"[<>≤≥]")] if len(np.unique(values)) > 10 else words
@@ -76,18 +78,14 @@ def _is_numeric_with_faults(cells: pd.Series, numbers: Numbers) -> bool:
 
 def _unusable_numbers(name: str, values: np.ndarray, target: Target | None, keep: bool) -> str | None:
     present = values[~np.isnan(values)]
-    if len(present) == 0:
-        return "empty"
-    if present.min() == present.max():
-        return "constant"
+    if len(present) == 0 or present.min() == present.max():
+        return _constant(np.isnan(values))
     if keep:
         return None
     # As a spreadsheet's day count, as 20240131 or as seconds since 1970, a date is a large number.
     if present.min() > 10_000 and _DATE_NAME.search(name_words(name)):
         return "date or time"
-    if (present != np.round(present)).any():
-        return None
-    if identifiers.is_row_number(present):
+    if (present == np.round(present)).all() and identifiers.is_row_number(present):
         return ROW_NUMBER
     return IDENTIFIER if identifiers.is_numeric_identifier(name, values, target) else None
 
@@ -117,7 +115,7 @@ def _numeric(name: str, numbers: Numbers) -> Feature:
         min=present[0],
         max=present[-1],
     )
-    return Feature(column, numbers.values, [numbers.note] if numbers.note else [])
+    return Feature(column, numbers.values, numbers.notes)
 
 
 def _categorical(cells: pd.Series, levels: Levels, notes: list[str]) -> Feature:

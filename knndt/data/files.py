@@ -1,6 +1,7 @@
 """From a path to a table, whatever the file's format."""
 
 import gzip
+import zipfile
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -27,7 +28,7 @@ def read_table(path: Path, options: DataOptions, find_table: Callable[[Grid], Ta
     try:
         limits.check_bytes(path.stat().st_size)
         return _read(path, options, find_table)
-    except (OSError, EOFError, zlib.error, pa.ArrowException) as error:
+    except (OSError, EOFError, zlib.error, zipfile.BadZipFile, pa.ArrowException) as error:
         raise UserError(f"Cannot read '{path}': {error}") from error
 
 
@@ -56,10 +57,15 @@ def _read_parquet(path: Path) -> Table:
         return from_frame(file.read().to_pandas())
 
 
+def _unpack(path: Path) -> bytes:
+    with gzip.open(path) as file:
+        limits.check_bytes(file.seek(limits.MOST_BYTES + 1))  # measures it without holding it
+        file.seek(0)
+        return file.read()
+
+
 def _read_text(path: Path, encoding: str | None) -> str:
-    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-        data = file.read(limits.MOST_BYTES + 1)
-    limits.check_bytes(len(data))
+    data = _unpack(path) if path.suffix.lower() == ".gz" else path.read_bytes()
     match = charset_normalizer.from_bytes(
         data, cp_isolation=[encoding] if encoding else ENCODINGS, threshold=float("inf")
     ).best()

@@ -17,7 +17,7 @@ def too_sparse(feature: Feature, options: DataOptions) -> str | None:
 
 def sparse_rows(features: list[Feature], options: DataOptions) -> np.ndarray:
     most = 0 if options.missing == "drop" else options.max_missing_in_row
-    shares = sum(np.isnan(feature.values) for feature in features) / np.float64(len(features))
+    shares = np.mean([np.isnan(feature.values) for feature in features], axis=0)
     return shares > (1 if most is None else most)
 
 

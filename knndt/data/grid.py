@@ -15,7 +15,7 @@ from knndt.data.text import counted
 from knndt.errors import UserError
 
 _BATCH = 1000  # rows held as Python strings at a time
-_TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
+_TOTALS = {"total", "totals", "grand total", "sum"}
 
 
 @dataclass(frozen=True)
@@ -81,10 +81,7 @@ class Grid:
         # A lone cell is data, too, unless it lacks the separators or stands apart from the rows above.
         apart = (row for row in range(lone, end) if self.lengths[row] == 1 or lines[row] > lines[row - 1] + 1)
         end = next((row for row in apart if self._is_phrase(row)), end)
-        labels = self.cells.iloc[first:end, 0]
-        if len(labels) > 1 and labels.iloc[-1].casefold().rstrip(":") in _TOTALS:
-            return end - int((labels == labels.iloc[-1]).sum() == 1)
-        return end
+        return end - _ends_in_totals(self.cells.iloc[first:end])
 
     def _is_phrase(self, row: int) -> bool:
         cell = self.cells.iloc[row, int(self.filled[row].argmax())]
@@ -125,6 +122,15 @@ def _flatten(rows: Iterable[tuple[int, Sequence[str]]]) -> tuple[np.ndarray, np.
         chunks.append(pc.utf8_trim_whitespace(pa.array(cells, pa.list_(pa.large_string())).flatten()))
     flat = pa.concat_arrays([*chunks, pa.array([""], pa.large_string())])
     return np.array(lines, np.int64), np.array(lengths, np.int64), flat
+
+
+def _ends_in_totals(cells: pd.DataFrame) -> bool:
+    """The word is not enough: "total" can be a category. Some column must add up, too."""
+    if len(cells) < 4 or not _TOTALS & {cell.casefold().rstrip(":") for cell in cells.iloc[-1]}:
+        return False
+    numbers = cells.apply(lambda column: pd.to_numeric(column.str.replace(",", "."), errors="coerce"))
+    sums = numbers.iloc[:-1].sum()
+    return bool((np.isclose(sums, numbers.iloc[-1]) & (sums > numbers.iloc[:-1].max())).any())
 
 
 def _skip_repeated_headers(table: Table, header: list[str]) -> None:

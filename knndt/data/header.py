@@ -7,6 +7,7 @@ from knndt.data.grid import Grid
 from knndt.data.numbers import NUMERIC_GAPS, is_number
 from knndt.data.options import DataOptions
 from knndt.data.table import Table
+from knndt.data.target import TARGET_NAMES
 from knndt.data.text import name_key
 
 TOP_ROWS = 100
@@ -36,7 +37,7 @@ def _find_start(rows: list[Row], options: DataOptions) -> tuple[int, bool]:
     lower = rows[len(rows) // 2 :]  # past any title
     usual_count = median_high(map(_count, lower))
     numeric = _numeric_places(lower)
-    wide = [place for place, row in enumerate(rows) if _count(row) > usual_count / 2 and not _is_remark(row)]
+    wide = [place for place, row in enumerate(rows) if _count(row) > usual_count / 2]
     wide = [place for place in wide if _count(rows[place]) > 1] or wide or [0]
 
     def has_words(row: Row) -> bool:
@@ -75,16 +76,7 @@ def _names_columns(rows: list[Row], start: int, options: DataOptions) -> bool:
         return False
     if not any(map(is_number, cells)):
         return any(map(is_word, cells))
-    # Names such as 2023, 2024, outcome: the word must stand over a column of a few recurring values.
-    below = rows[start + 1 :]
-    return any(
-        is_word(cell) and len({row[place] for row in below}) <= len(below) / 10 and _is_among_first(cell)
-        for place, cell in enumerate(rows[start])
-    )
-
-
-def _is_among_first(cell: str) -> bool:
-    return name_key(cell) in {"class", "target", "label", "outcome", "y"}
+    return cells[-1] in TARGET_NAMES  # as in 2023, 2024, class
 
 
 def _repeats_below(rows: list[Row], start: int) -> bool:
@@ -105,10 +97,6 @@ def _numeric_places(rows: list[Row]) -> list[int]:
         if sum(map(is_number, cells)) > len(cells) / 2:
             places.append(place)
     return places
-
-
-def _is_remark(row: Row) -> bool:
-    return row[0].startswith("# ") and _count(row) < len(row)
 
 
 def _count(row: Row) -> int:

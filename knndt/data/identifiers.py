@@ -14,46 +14,59 @@ FEWEST_GROUPS = 10
 MANY_VALUES = 20  # up to here, repeating values under an ordinary name are a category
 
 _PERSON = (
-    "patient|pat|pt|subject|subj|participant|person|individual|respondent|volunteer|donor|customer|client"
-    "|user|member|student|employee|speaker|animal|mouse|rat"
+    "patient|subject|subj|participant|person|individual|respondent|volunteer|donor|customer|client|user"
+    "|member|student|employee|speaker|animal|mouse"
 )
-_THING = "case|record|sample|specimen|row|serial|study|account|chart|hospital|order|ticket|encounter"
+_THING = "case|record|sample|specimen|row|serial|study|account|chart|ticket|encounter"
 _NUMBER = "id|no|nr|nbr|num|number|code|key|code number"
-# Written without spaces, so that patient_id, PatientID and PATIENTID are one name.
+# These match `name_words`: patient_id, PatientID and PATIENTID are one name.
 _PERSON_ID = re.compile(
-    rf".*({_PERSON})id|({_PERSON})({_NUMBER.replace(' ', '')}|name)|id({_PERSON})|[ps]?id|mrn|usubjid"
+    rf"(.* )?({_PERSON}|pat|pt|cust) ?({_NUMBER}|name)|id ?({_PERSON})|[ps]?id|id ({_NUMBER})|mrn|usubjid"
 )
-_PERSON_WORD = re.compile(rf"{_PERSON}|(full|last|sur)?name")
-_OTHER_ID = re.compile(
-    rf"(.* )?(id|uuid|guid|identifier)|id .*|(.* )?({_THING}|{_PERSON}) ?({_NUMBER})"
-    "|case|record|sample|row|idx|unnamed 0"
-)
-_COUNTER = r"^(.*[^\W_])[_./ -]+[A-Za-z]{0,7}([0-9]{1,3})$"
+_PERSON_WORD = re.compile(rf"{_PERSON}|(full|last|sur)? ?name")
+_THING_ID = re.compile(rf"(.* )?({_THING}) ?({_NUMBER})")
+_OTHER_ID = re.compile(r"(.* )?(id|uuid|guid|identifier)|id .*|case|record|sample|unnamed 0")
+_NAMELESS = re.compile(r"c[0-9]+|index|idx|row|no|nr")
+_PERSON_CODE = re.compile(rf"({_PERSON}|pat|pt|sub|id|p|s)[ _-]?[0-9]+")
+_COUNTER = r"^(.*[^\W_](?=[_./ -])|.*[0-9](?=[a-z]))[_./ -]*[a-z]{0,7}[_ ]?([0-9]{1,3})$"
 
 
 def names_person(name: str) -> bool:
-    joined = name_words(name).replace(" ", "")
-    return bool(_PERSON_ID.fullmatch(joined) or _PERSON_WORD.fullmatch(joined))
+    return bool(_PERSON_ID.fullmatch(words := name_words(name)) or _PERSON_WORD.fullmatch(words))
+
+
+def is_named_identifier(name: str, distinct: int, filled: int, coded: bool) -> bool:
+    """`coded` says that the values are numbers, or have digits in them."""
+    words = name_words(name)
+    many = distinct > max(MANY_VALUES, filled / 50) or distinct == filled
+    if _PERSON_ID.fullmatch(words):
+        return distinct > 2
+    # A `subject` can also be maths, and a `student` yes or no.
+    if _PERSON_WORD.fullmatch(words) or _THING_ID.fullmatch(words):
+        return many or (coded and distinct >= FEWEST_GROUPS)
+    return many and bool(_OTHER_ID.fullmatch(words))
 
 
 def is_row_number(values: np.ndarray) -> bool:
     """Whole numbers that hardly repeat and mostly follow on from each other, in whatever order."""
     distinct = np.unique(values)
     fewest = 10 if distinct[0] in (0, 1) else 50
-    return len(distinct) >= max(fewest, 0.9 * len(values)) and bool(
-        (np.diff(distinct) == 1).mean() >= (0.8 if len(distinct) >= 50 else 1)
-    )
+    if len(distinct) < max(fewest, 0.9 * len(values)):
+        return False
+    return bool((np.diff(distinct) == 1).mean() >= (0.8 if len(distinct) >= 50 else 1))
 
 
 def is_numeric_identifier(name: str, values: np.ndarray, target: Target | None) -> bool:
-    """`values` are whole numbers, with NaN for gaps."""
+    """`values` has NaN for gaps."""
     present = values[~np.isnan(values)]
     distinct = np.unique(present)
-    if _is_named_identifier(name, len(distinct), len(present), coded=True):
+    if (distinct != np.round(distinct)).any():
+        return bool(_PERSON_ID.fullmatch(name_words(name)))  # such as 101.2 for a second visit
+    if is_named_identifier(name, len(distinct), len(present), coded=True):
         return True
-    if len(distinct) <= MANY_VALUES or len(distinct) == len(present):
+    if len(distinct) <= MANY_VALUES:
         return False
-    if re.fullmatch(r"c[0-9]+", name) and _are_long_codes(distinct, len(present)):
+    if _NAMELESS.fullmatch(name_words(name)) and _repeats_unlike_a_measurement(distinct, len(present)):
         return True
     if target is None or (np.diff(distinct) == 1).mean() < 0.8:
         return False
@@ -63,14 +76,19 @@ def is_numeric_identifier(name: str, values: np.ndarray, target: Target | None) 
 
 def is_text_identifier(name: str, levels: Levels, target: Target | None) -> bool:
     distinct, filled = len(levels.keys), int(levels.counts.sum())
-    coded = np.mean([bool(re.fullmatch(r"(\S+ )?\S*[0-9]\S*", key)) for key in levels.keys[:1000]]) > 0.9
-    if _is_named_identifier(name, distinct, filled, bool(coded)):
+    sample = levels.keys[:1000]
+    coded = sum(len(key.split()) <= 2 and any(map(str.isdigit, key)) for key in sample) > 0.9 * len(sample)
+    if is_named_identifier(name, distinct, filled, coded):
         return True
     if not coded:
         return False
     if hardly_repeats(levels):
         return True
-    return distinct > MANY_VALUES and target is not None and fixes_target(levels.codes, target)
+    if distinct <= MANY_VALUES:
+        return False
+    return all(map(_PERSON_CODE.fullmatch, levels.keys)) or bool(
+        target and fixes_target(levels.codes, target)
+    )
 
 
 def hardly_repeats(levels: Levels) -> bool:
@@ -101,21 +119,10 @@ def _stems(levels: Levels) -> np.ndarray | None:
     return pd.factorize(parts[0], sort=True)[0]
 
 
-def _is_named_identifier(name: str, distinct: int, filled: int, coded: bool) -> bool:
-    words = name_words(name)
-    joined = words.replace(" ", "")
-    many = distinct > max(MANY_VALUES, filled / 50) or distinct == filled
-    if _PERSON_ID.fullmatch(joined):
-        return distinct > 2
-    if _PERSON_WORD.fullmatch(joined):  # but a `subject` can be maths, and a `student` yes or no
-        return distinct >= FEWEST_GROUPS if coded else many
-    return many and bool(_OTHER_ID.fullmatch(words))
-
-
-def _are_long_codes(distinct: np.ndarray, rows: int) -> bool:
-    """Long, unrounded numbers that repeat far more often than measurements so spread out would."""
+def _repeats_unlike_a_measurement(distinct: np.ndarray, rows: int) -> bool:
+    """Crowded numbers that never repeat, or long and unrounded ones that repeat far beyond chance."""
     low, high = np.quantile(distinct, [0.25, 0.75])
-    by_chance = rows**2 / (2 * (high - low))
-    return bool(
-        low >= 100_000 and (distinct % 10 == 0).mean() < 0.3 and rows - len(distinct) > 5 + 10 * by_chance
-    )
+    repeats, by_chance = rows - len(distinct), rows**2 / (4 * (high - low))
+    if repeats == 0:
+        return bool(by_chance > 10)
+    return bool(low >= 100_000 and (distinct % 10 == 0).mean() < 0.3 and repeats > 5 + 20 * by_chance)

@@ -31,9 +31,9 @@ def load_dataset(
         table = from_frame(frame)
     elif options.source is None:
         raise UserError("No data was given. Set data.source to a file or a built-in dataset's name.")
-    elif built_in := BUILT_IN.get(options.source):
-        table, credit = read_built_in(options.source), built_in.credit
-        options = _with_defaults(options, built_in)
+    elif options.source in BUILT_IN:
+        table, credit = read_built_in(options.source), BUILT_IN[options.source].credit
+        options = _with_defaults(options, BUILT_IN[options.source])
     else:
         table = read_table(Path(options.source), options, lambda grid: find_table(grid, options))
     limits.check_shape(*table.frame.shape)
@@ -46,7 +46,6 @@ def load_dataset(
 
 def _with_defaults(options: DataOptions, built_in: BuiltIn) -> DataOptions:
     if options.target and name_key(options.target) != built_in.target:
-        return options
-    return options.model_copy(
-        update={"target": built_in.target, "positive": options.positive or built_in.positive}
-    )
+        return options  # the built-in positive class belongs to the built-in target
+    positive = options.positive or built_in.positive
+    return options.model_copy(update={"target": built_in.target, "positive": positive})

@@ -22,6 +22,7 @@ def read_new_rows(
     """All the file's columns, with cells as written. The index says which line each row came from.
 
     Of `options`, only the separator, the decimal mark and the encoding are used.
+    `attrs["notes"]` lists what was skipped or chosen on the way.
     """
     options = (options or DataOptions()).model_copy(update={"sheet": sheet})
     table = read_table(Path(path), options, lambda grid: _find_table(grid, summary))
@@ -30,7 +31,7 @@ def read_new_rows(
         raise UserError(f"'{Path(path).name}' has no rows below its header.")
     if summary.header and (table.positional or not _names_features(list(frame.columns), summary)):
         frame = frame.set_axis(_names_by_place(frame.shape[1], summary.header, summary.target), axis=1)
-    frame.attrs["decimal"] = options.decimal
+    frame.attrs = {"decimal": options.decimal, "notes": table.notes}
     return frame
 
 

@@ -1,7 +1,8 @@
 """Numbers as people write them: 1234.5, "1,234.5", "1.234,5", "1 234,5", "$12", "(3)" and "5%"."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from knndt.data.text import GAPS, as_text, locate
-from knndt.errors import UserError
+from knndt.errors import UserError, listing
+
+Span = tuple[float, float]
 
 # Among numbers these can only mean that there is no value.
 NUMERIC_GAPS = GAPS | {
@@ -35,7 +38,29 @@ _ANY_NUMBER = re.compile(f"{_WITH_POINT}|{_WITH_COMMA}|{_SPACED}")
 class Numbers:
     values: np.ndarray  # float64; NaN for a gap or a word
     words: np.ndarray  # marks the cells that are neither numbers nor gaps
-    note: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Readings:
+    """Each cell's value if decimals follow a point, and if they follow a comma; NaN where it has none."""
+
+    point: np.ndarray
+    comma: np.ndarray
+
+    @cached_property
+    def ambiguous(self) -> np.ndarray:
+        return (self.point != self.comma) & ~np.isnan(self.point) & ~np.isnan(self.comma)
+
+    @property
+    def votes(self) -> np.ndarray:
+        """How many cells need the point, and how many the comma."""
+        no_point, no_comma = np.isnan(self.point), np.isnan(self.comma)
+        return np.array([(no_comma & ~no_point).sum(), (no_point & ~no_comma).sum()])
+
+    def under(self, mark: str) -> np.ndarray:
+        first, second = (self.point, self.comma) if mark == "." else (self.comma, self.point)
+        return np.where(np.isnan(first), second, first)
 
 
 def is_number(cell: str) -> bool:
@@ -45,69 +70,90 @@ def is_number(cell: str) -> bool:
 
 
 class NumberReader:
-    """Reads a table's columns. Whether 1,234 is a thousand or one is settled by the cells around it."""
+    """Reads a table's columns. Whether 1,234 is a thousand or one is settled by the cells around it.
+
+    A decimal mark in `frame.attrs["decimal"]` overrules that.
+    """
 
     def __init__(self, frame: pd.DataFrame) -> None:
         self.frame = frame
 
-    def read(self, cells: pd.Series, span: tuple[float, float] | None = None) -> Numbers:
+    def read(self, cells: pd.Series, span: Span | None = None) -> Numbers:
         """`span` is the range that the column had at training."""
         if cells.dtype.kind in "iuf":
             return Numbers(cells.to_numpy(np.float64, na_value=np.nan), np.zeros(len(cells), bool))
         text = as_text(cells)
-        point, comma = _readings(text)
+        readings = _readings(text)
         if cells.dtype == object:
             stored = np.array([isinstance(cell, float) for cell in cells], bool)
-            comma[stored] = point[stored]
-        values, note = np.where(np.isnan(point), comma, point), None
-        ambiguous = np.abs(point) != np.abs(comma)
-        ambiguous &= ~np.isnan(point) & ~np.isnan(comma)
-        words = np.isnan(values)
-        words[words] = ~text[words].str.lower().isin(NUMERIC_GAPS).to_numpy()
-        if ambiguous.any() and words.mean() < 0.5:
-            mark = self.frame.attrs.get("decimal") or _only(_marks(point, comma))
-            if mark is None:
-                mark = self._mark_from_context(text, ambiguous, point, comma, span)
-                if mark == ",":
-                    note = (
-                        f"Read {locate(text, ambiguous)} as {comma[ambiguous][0]:g}: decimals follow a comma."
-                    )
-            values[ambiguous] = (point if mark == "." else comma)[ambiguous]
-        percent = text.str.endswith("%").to_numpy() & ~words
-        if percent.any():
-            values, note = _as_shares(text, values, percent), f"'{cells.name}' holds percentages: 5% is 0.05."
-        return Numbers(values, words, note)
+            readings.comma[stored] = readings.point[stored]
+        values = readings.under(".")
+        words, notes = _words(text, values)
+        if readings.ambiguous.any() and words.mean() < 0.5:
+            values = readings.under(self.frame.attrs.get("decimal") or self._mark(text, readings, span))
+            if (grouped := readings.ambiguous & (np.abs(values) >= 1000)).any():
+                notes.append(
+                    f"Read {locate(text, grouped)} as {values[grouped][0]:g} (data.decimal overrules)."
+                )
+        if (percent := _test(pc.ends_with, text, "%") & ~words).any():
+            values = _as_shares(text, values, percent)
+            notes.append(f"'{cells.name}' holds percentages, so 5% is read as 0.05.")
+        return Numbers(values, words, notes)
 
     @cached_property
-    def _table_mark(self) -> str | None:
+    def _table_votes(self) -> np.ndarray:
         written = (cells for _, cells in self.frame.items() if cells.dtype.kind == "O")
-        return _only(set().union(*(_marks(*_readings(as_text(cells))) for cells in written)))
+        return sum((_readings(as_text(cells)).votes for cells in written), np.zeros(2, int))
 
-    def _mark_from_context(
-        self,
-        text: pd.Series,
-        ambiguous: np.ndarray,
-        point: np.ndarray,
-        comma: np.ndarray,
-        span: tuple[float, float] | None,
-    ) -> str:
-        if span:
-            fitting = {
-                mark
-                for mark, values in ((".", point[ambiguous]), (",", comma[ambiguous]))
-                if ((span[0] <= values) & (values <= span[1])).all()
-            }
-            if mark := _only(fitting):
-                return mark
-        if self._table_mark and not _marks(point, comma):
-            return self._table_mark
-        unsettled = ambiguous & text.str.contains(",", regex=False).to_numpy()
-        if unsettled.any():
-            raise UserError(
-                f"{locate(text, unsettled)} could be {point[unsettled][0]:g} or {comma[unsettled][0]:g}. "
-                "Set data.decimal to the file's decimal mark, '.' or ','."
-            )
-        return "."
+    def _mark(self, text: pd.Series, readings: _Readings, span: Span | None) -> str:
+        ambiguous, votes = readings.ambiguous, readings.votes
+        mark = _elected(votes, ambiguous.sum()) or _elected(self._table_votes, ambiguous.sum())
+        mark = mark or _fitting(readings, span)
+        with_comma = ambiguous & _test(pc.match_substring, text, ",")
+        if mark is None and not with_comma.any() and votes[0] >= votes[1]:
+            return "."
+        if mark and not _stands_out(readings.under(mark), ambiguous):
+            return mark
+        cell = with_comma if with_comma.any() else ambiguous
+        raise UserError(
+            f"{locate(text, cell)} could be {readings.point[cell][0]:g} or {readings.comma[cell][0]:g}. "
+            "Set data.decimal to the file's decimal mark, '.' or ','."
+        )
+
+
+def _elected(votes: np.ndarray, undecided: int) -> str | None:
+    """A stray cell or two must not decide for a whole column."""
+    clear = votes.max() > 5 * votes.min() and 20 * votes.max() >= undecided
+    return ".,"[votes.argmax()] if clear else None
+
+
+def _fitting(readings: _Readings, span: Span | None) -> str | None:
+    """The one mark, if just one, that gives values of about the size seen at training."""
+    if span is None:
+        return None
+    least, most = max(span[0], -span[1], 0) / 10, max(-span[0], span[1]) * 10
+    sizes = {mark: np.abs(readings.under(mark)[readings.ambiguous]) for mark in ".,"}
+    marks = [mark for mark, size in sizes.items() if least <= size.min() and size.max() <= most]
+    return marks[0] if len(marks) == 1 else None
+
+
+def _stands_out(values: np.ndarray, ambiguous: np.ndarray) -> bool:
+    """Whether the thousands dwarf the rest of the column, as 1,234 typed for 1.234 would."""
+    others = np.abs(values[~ambiguous & ~np.isnan(values)])
+    return len(others) >= 10 and np.abs(values[ambiguous]).min() >= max(1000, 50 * others.max())
+
+
+def _words(text: pd.Series, values: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """Marks the cells that are neither numbers nor gaps; with a note if a gap is not plainly one."""
+    words = np.isnan(values)
+    if not words.any():
+        return words, []
+    codes, distinct = pd.factorize(text[words])
+    lowered = distinct.str.lower()
+    gaps = lowered.isin(NUMERIC_GAPS)
+    words[words] = ~gaps[codes]
+    unusual = [f"'{marker}'" for marker in sorted(distinct[gaps & ~lowered.isin(GAPS)])]
+    return words, [f"In '{text.name}', {listing(unusual, 3)} counts as missing."] if unusual else []
 
 
 def refuse_words(cells: pd.Series, numbers: Numbers, mend: str) -> None:
@@ -122,24 +168,29 @@ def refuse_infinite(cells: pd.Series, numbers: Numbers) -> None:
         raise UserError(f"{locate(cells, huge)} is infinite or too large to use. Correct or empty that cell.")
 
 
-def _readings(text: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    """Each cell's value if decimals follow a point, and if they follow a comma; NaN where it has none."""
-    point = _floats(text, text.str.fullmatch(_PLAIN).to_numpy())
-    dotted = text.str.contains(".", regex=False).to_numpy()
-    comma = np.where(dotted, np.nan, point)
-    # Most cells are done by now. Left are those that are not plain, or are as short as -123.456.
-    rest = np.isnan(point) | (dotted & (text.str.len().to_numpy() - text.str.find(".").to_numpy() == 4))
+def _test(function: Callable[..., pa.Array], text: pd.Series, pattern: str) -> np.ndarray:
+    """Straight through Arrow: on a wide table, pandas' cost per call would outweigh the work."""
+    return np.asarray(function(pa.array(text), pattern))
+
+
+def _readings(text: pd.Series) -> _Readings:
+    point = _floats(text, _test(pc.match_substring_regex, text, f"^({_PLAIN})$"))
+    comma = np.where(_test(pc.match_substring, text, "."), np.nan, point)
+    grouped = _test(pc.match_substring_regex, text, r"^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$")
+    comma[grouped] = np.round(point[grouped] * 1000)
+    # Most cells are done by now.
+    rest = np.isnan(point) & _test(pc.match_substring_regex, text, r"^[^A-Za-z]*[0-9]")
     if rest.any():
         codes, distinct = pd.factorize(text[rest])
         bare = _bare(pd.Series(distinct))
         with_point, with_comma = (bare.str.fullmatch(form).to_numpy() for form in (_WITH_POINT, _WITH_COMMA))
         point[rest] = _floats(bare.str.replace(",", ""), with_point)[codes]
         comma[rest] = _floats(bare.str.replace(".", "").str.replace(",", "."), with_comma)[codes]
-    return point, comma
+    return _Readings(point, comma)
 
 
 def _bare(text: pd.Series) -> pd.Series:
-    if not text.str.contains(r"[^0-9A-Za-z.,?+-]|-$").any():
+    if not text.str.contains(r"[^0-9eE.,+-]|-$").any():
         return text
     for pattern, replacement in _BARE:
         text = text.str.replace(pattern, replacement, regex=True)
@@ -151,16 +202,6 @@ def _floats(text: pd.Series, valid: np.ndarray) -> np.ndarray:
     values = np.full(len(text), np.nan)
     values[valid] = pc.cast(pa.array(text).filter(valid), pa.float64()).to_numpy()
     return values
-
-
-def _marks(point: np.ndarray, comma: np.ndarray) -> set[str]:
-    """The decimal marks that some cell cannot be read without."""
-    needs = {".": np.isfinite(point) & np.isnan(comma), ",": np.isfinite(comma) & np.isnan(point)}
-    return {mark for mark, cells in needs.items() if cells.any()}
-
-
-def _only(marks: set[str]) -> str | None:
-    return next(iter(marks)) if len(marks) == 1 else None
 
 
 def _as_shares(text: pd.Series, values: np.ndarray, percent: np.ndarray) -> np.ndarray:

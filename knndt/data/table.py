@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from knndt.data.cells import repeated_name
 from knndt.data.text import name_key, tidy
 from knndt.errors import UserError
 
@@ -33,6 +32,10 @@ def column_names(written: Iterable[object]) -> list[str]:
     return [tidy(name) or f"c{place}" for place, name in enumerate(written, 1)]
 
 
+def repeated_name(name: str) -> UserError:
+    return UserError(f"More than one column is named '{name}' (letter case aside). Rename one of them.")
+
+
 def refuse_repeated_names(names: list[str]) -> None:
     counts = Counter(map(name_key, names))
     for name in names:
@@ -40,12 +43,18 @@ def refuse_repeated_names(names: list[str]) -> None:
             raise repeated_name(name)
 
 
-def from_frame(frame: pd.DataFrame) -> Table:
-    """A DataFrame's table. A named index becomes a column, since it may say whose rows these are."""
+def with_plain_axes(frame: pd.DataFrame) -> pd.DataFrame:
+    """Columns named by text, and rows numbered. A named index, such as a patient id, becomes a column."""
     if not isinstance(frame, pd.DataFrame):
         raise UserError(f"The data must be a pandas DataFrame, not a {type(frame).__name__}.")
-    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    frame = frame.reset_index(named) if named else frame
-    frame = frame.set_axis(column_names(frame.columns), axis=1)
+    if frame.index.name not in ("line", "row"):
+        named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+        frame = frame.reset_index(named) if named else frame
+        frame = frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="row"))
+    return frame.set_axis(column_names(frame.columns), axis=1)
+
+
+def from_frame(frame: pd.DataFrame) -> Table:
+    frame = with_plain_axes(frame)
     nominal = [place for place, kind in enumerate(frame.dtypes) if isinstance(kind, pd.CategoricalDtype)]
-    return Table(frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="row")), nominal=nominal)
+    return Table(frame, nominal=nominal)

@@ -10,7 +10,6 @@ import pandas as pd
 from knndt.data import limits
 from knndt.data.levels import Levels, find_levels
 from knndt.data.numbers import NumberReader, Numbers, refuse_infinite, refuse_words
-from knndt.data.options import DataOptions
 from knndt.data.text import is_gap, level_key, name_key
 from knndt.errors import UserError, unknown
 from knndt.records import Task
@@ -43,15 +42,17 @@ def lacks_target(cells: pd.Series, reader: NumberReader) -> np.ndarray:
     return gaps if not numbers.words.any() and not gaps.all() else is_gap(cells)
 
 
-def read_target(cells: pd.Series, reader: NumberReader, options: DataOptions, nominal: bool) -> Target:
+def read_target(
+    cells: pd.Series, reader: NumberReader, task: Task | None, positive: str | None, nominal: bool
+) -> Target:
     """`cells` has no gaps. `nominal` says that the column was declared to hold categories."""
     numbers = reader.read(cells)
-    task, notes = options.task, []
+    notes: list[str] = []
     if task is None:
         task, notes = ("classification", []) if nominal else _infer_task(cells, numbers)
     if task == "classification":
-        return _classes(cells, options.positive, notes)
-    if options.positive is not None:
+        return _classes(cells, positive, notes)
+    if positive is not None:
         raise UserError(f"'{cells.name}' is a number to predict, so it has no positive class. See --task.")
     refuse_words(cells, numbers, "Correct or empty that cell, or use --task classification.")
     refuse_infinite(cells, numbers)
@@ -59,7 +60,7 @@ def read_target(cells: pd.Series, reader: NumberReader, options: DataOptions, no
         raise UserError(
             f"The target '{cells.name}' is the same in every row, so there is nothing to predict."
         )
-    return Target(task, numbers.values, notes=notes)
+    return Target(task, numbers.values, notes=notes + numbers.notes)
 
 
 def _infer_task(cells: pd.Series, numbers: Numbers) -> tuple[Task, list[str]]:
@@ -74,9 +75,7 @@ def _infer_task(cells: pd.Series, numbers: Numbers) -> tuple[Task, list[str]]:
         ]
     named = name_key(cells.name) in ("class", "label") and count <= min(limits.MOST_CLASSES, len(cells) / 5)
     task: Task = "classification" if few or named else "regression"
-    return task, [
-        f"'{cells.name}' holds {count} different integers, so the task is {task} (--task overrules)."
-    ]
+    return task, [f"'{cells.name}' has {count} different integers, so the task is {task} (--task overrules)."]
 
 
 def _classes(cells: pd.Series, wanted: str | None, notes: list[str]) -> Target:
@@ -100,10 +99,6 @@ def _classes(cells: pd.Series, wanted: str | None, notes: list[str]) -> Target:
         raise unknown("positive class", wanted, labels)
     key = _evident_positive(*levels.keys) if wanted is None else level_key(wanted)
     positive = str(labels[levels.keys.index(key) if key else int(levels.counts[1] <= levels.counts[0])])
-    if not key:
-        notes.append(
-            f"Guessed that '{positive}', the rarer class, is the positive one (--positive overrules)."
-        )
     return Target("classification", levels.codes, labels, positive, not key, notes)
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 # "None", "-" and "unknown" are not here: among categories they are answers.
 GAPS = frozenset({"", "?", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>", "nat", "\\n"})
+_PLAIN_PUNCTUATION = str.maketrans("‘’“”–—−", "''\"\"---", "\u200b\ufeff")
 _SIMPLE_NUMBER = re.compile(r"[+-]?([0-9]{1,30}([.,][0-9]{0,30})?|\.[0-9]{1,30})(e[+-]?[0-9]{1,2})?")
 
 
@@ -19,7 +20,8 @@ def tidy(text: object) -> str:
 
 
 def name_key(name: object) -> str:
-    return tidy(name).casefold()
+    key = tidy(name).casefold()
+    return key if key.isascii() else unicodedata.normalize("NFKC", key).translate(_PLAIN_PUNCTUATION)
 
 
 def name_words(name: str) -> str:
@@ -29,10 +31,10 @@ def name_words(name: str) -> str:
 
 
 def level_key(value: object) -> str:
-    """What the spellings of one category share: "Yes" and " yes"; 1, 1.0 and "01"."""
+    """What the spellings of one category share: "Yes", " yes" and "yes."; 1, 1.0 and "01"."""
     key = name_key(value)
     if not _SIMPLE_NUMBER.fullmatch(key):
-        return key
+        return key if key in GAPS else key.rstrip(".") or key
     digits = f"{Decimal(key.replace(',', '.')):f}"
     digits = digits.rstrip("0").rstrip(".") if "." in digits else digits
     return "0" if digits == "-0" else digits
@@ -58,10 +60,7 @@ def locate(cells: pd.Series, where: np.ndarray) -> str:
     position = int(where.argmax())
     value = tidy(cells.iloc[position])
     shown = value if len(value) <= 40 else value[:40] + "…"
-    place = f"line {cells.index[position]}" if cells.index.name == "line" else f"row {position + 1}"
-    if cells.index.name == "row":
-        place = f"row {cells.index[position]}"
-    return f"'{shown}' in column '{cells.name}', {place}"
+    return f"'{shown}' in column '{cells.name}', {cells.index.name} {cells.index[position]}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -2,220 +2,182 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from knndt.data import gaps, limits
-from knndt.data.cells import find_column
 from knndt.data.dataset import Dataset
 from knndt.data.features import IDENTIFIER, ROW_NUMBER, Feature, read_feature
 from knndt.data.groups import Groups, find_groups, given_groups
-from knndt.data.identifiers import names_person
 from knndt.data.leaks import gives_target_away
 from knndt.data.numbers import NumberReader
 from knndt.data.options import DataOptions
+from knndt.data.roles import Roles, find_roles
 from knndt.data.table import Table
-from knndt.data.target import TARGET_NAMES, Target, lacks_target, read_target
+from knndt.data.target import Target, lacks_target, read_target
 from knndt.data.text import counted, level_key, name_key
 from knndt.errors import UserError, listing
-from knndt.records import DataSummary, Dropped
+from knndt.records import DataSummary, Dropped, Task
 
-_ON_REQUEST = "dropped on request"
-
-
-@dataclass(frozen=True)
-class _Roles:
-    """The columns that the user or the file singled out, under the table's own names."""
-
-    target: str | None
-    groups: str | None
-    drop: set[str]
-    keep: set[str]
-    nominal: set[str]
+_MOST_NOTES_OF_A_KIND = 8
 
 
 def understand(table: Table, options: DataOptions, credit: str | None, target_required: bool) -> Dataset:
-    notes = list(table.notes)
-    roles = _roles(table, options, target_required, notes)
-    frame, reader = table.frame, NumberReader(table.frame)
-    fewest = limits.FEWEST_ROWS if target_required else 1
-    if roles.target and (lacking := lacks_target(frame[roles.target], reader)).any():
-        frame = frame[~lacking]
-        notes.append(f"Left out {counted(lacking.sum(), 'row')} without a value for '{roles.target}'.")
-    _check_rows(frame, fewest, notes)
-    target = _target(frame, reader, roles, options)
-    features, reasons = _columns(frame, reader, target, roles, options)
-    if features and (lost := gaps.sparse_rows(features, options)).any():
-        frame = frame[~lost]
-        notes.append(gaps.loss_note(lost, target))
-        _check_rows(frame, fewest, notes)
-        target = _target(frame, reader, roles, options.model_copy(update={"task": target and target.task}))
-        features = _read_again(features, frame, reader, reasons)
-    if not features and target_required:
-        left_out = listing(f"'{name}' ({reason})" for name, reason in reasons.items()) or "none"
-        raise UserError(f"No column is left to predict from. Left out: {left_out}. data.keep overrules.")
-    notes += target.notes if target else []
-    notes += [note for feature in features for note in feature.notes]
-    groups = _groups(frame, reader, target, roles, options, reasons, notes)
-    notes += _leak_notes(features, target)
-    return _assemble(table, len(frame), roles, target, features, reasons, groups, credit, notes)
+    roles = find_roles(table, options)
+    if roles.target is None and target_required:
+        columns = listing(table.frame.columns, 100)
+        raise UserError(f"Say which column to predict with --target. The columns are: {columns}.")
+    reading = _Reading(table, options, roles, limits.FEWEST_ROWS if target_required else 1)
+    try:
+        reading.find_target()
+    except UserError as error:
+        if target_required or options.target or roles.target is None:
+            raise
+        # Nobody asked for this target, so its faults must not stop a description.
+        reading = _Reading(table, options, replace(roles, target=None), 1)
+        reading.notes.append(str(error))
+    reading.find_features()
+    if target_required and not reading.features:
+        left_out = listing(f"'{name}' ({reason})" for name, reason in reading.reasons.items())
+        hint = f"Left out: {left_out}; see data.keep." if left_out else "Is data.separator right?"
+        raise UserError(f"No column is left to predict from. {hint}")
+    reading.drop_sparse_rows()
+    reading.note_columns()
+    reading.find_groups()
+    return reading.dataset(credit)
 
 
-def _roles(table: Table, options: DataOptions, target_required: bool, notes: list[str]) -> _Roles:
-    names = list(table.frame.columns)
-    target = find_column(names, options.target) if options.target else _evident_target(table, notes)
-    if target is None and target_required:
-        raise UserError(f"Say which column to predict with --target. The columns are: {listing(names, 100)}.")
-    groups = find_column(names, options.groups) if options.groups else None
-    drop, keep, categorical = (
-        {find_column(names, name) for name in given}
-        for given in (options.drop, options.keep, options.categorical)
-    )
-    if target is not None and (target in drop or target == groups):
-        raise UserError(f"'{target}' is the target, so it can be neither dropped nor the groups column.")
-    if both := sorted(drop & keep):
-        raise UserError(f"'{both[0]}' is both in data.drop and in data.keep. Remove it from one.")
-    return _Roles(target, groups, drop, keep | categorical, categorical | {names[at] for at in table.nominal})
+class _Reading:
+    """What is known so far. `understand` calls the steps in order."""
 
+    def __init__(self, table: Table, options: DataOptions, roles: Roles, fewest_rows: int) -> None:
+        self.options, self.roles, self.fewest_rows = options, roles, fewest_rows
+        self.frame = table.frame
+        self.header = list(table.frame.columns) if table.positional else None
+        self.reader = NumberReader(table.frame)
+        self.notes = list(table.notes)
+        self.target: Target | None = None
+        self.features: list[Feature] = []  # sorted by name
+        self.reasons: dict[str, str] = {}  # why each other column is left out
+        self.groups: Groups | None = None
 
-def _evident_target(table: Table, notes: list[str]) -> str | None:
-    names = list(table.frame.columns)
-    found = [name for name in names if name_key(name) in TARGET_NAMES]
-    if len(found) != 1 and table.last_is_target:
-        found = names[-1:]
-    if len(found) != 1:
-        return None
-    notes.append(f"Took '{found[0]}' as the target (--target overrules).")
-    return found[0]
+    def find_target(self) -> None:
+        name = self.roles.target
+        if name and not self.options.target:
+            self.notes.append(f"Took '{name}' as the target (--target overrules).")
+        lacking = lacks_target(self.frame[name], self.reader) if name else np.zeros(len(self.frame), bool)
+        self._leave_out(lacking, f"Left out {counted(lacking.sum(), 'row')} without a value for '{name}'.")
+        self._read_target(self.options.task)
 
+    def find_features(self) -> None:
+        for name in sorted(set(self.frame.columns) - {self.roles.target}, key=name_key):
+            if name in self.roles.drop:
+                self.reasons[name] = "dropped on request"
+            elif name == self.roles.groups and name not in self.roles.keep:
+                self.reasons[name] = "names the groups"
+            else:
+                self._add(name, self._read(name, name in self.roles.nominal, name in self.roles.keep))
 
-def _check_rows(frame: pd.DataFrame, fewest: int, notes: list[str]) -> None:
-    if len(frame) < fewest:
-        causes = "".join(f" {note}" for note in notes if note.startswith("Left out"))
-        raise UserError(
-            f"Too few rows: the table has {len(frame)} to use, and needs at least {fewest}.{causes}"
+    def drop_sparse_rows(self) -> None:
+        if not self.features or not (lost := gaps.sparse_rows(self.features, self.options)).any():
+            return
+        self._leave_out(lost, gaps.loss_note(lost, self.target))
+        # On fewer rows a class or a level can vanish, and a column can turn constant.
+        self._read_target(self.target.task if self.target else None)
+        columns, self.features = [feature.column for feature in self.features], []
+        for column in columns:
+            self._add(column.name, self._read(column.name, column.kind == "categorical", keep=True))
+        if not self.features:
+            raise UserError("Every column is constant in the rows that are left. Impute the gaps.")
+
+    def note_columns(self) -> None:
+        if self.target and self.target.positive_is_guess:
+            guess = self.target.positive
+            self.notes.append(f"Guessed that '{guess}', the rarer class, is positive (--positive overrules).")
+        self._note_some([note for feature in self.features for note in feature.notes])
+        self._note_some(
+            [
+                f"'{feature.column.name}' alone all but gives the target away; if that is a leak, --drop it."
+                for feature in self.features
+                if self.target and gives_target_away(feature.values, self.target)
+            ]
         )
 
+    def find_groups(self) -> None:
+        if self.roles.groups:
+            self.groups = given_groups(self.frame[self.roles.groups])
+            self.notes.append(self.groups.note)
+        elif self.options.groups is not False:
+            self.groups, notes = find_groups(self.frame, list(filter(self._may_group, self.reasons)))
+            self.notes += notes
 
-def _target(frame: pd.DataFrame, reader: NumberReader, roles: _Roles, options: DataOptions) -> Target | None:
-    if roles.target is None:
-        return None
-    return read_target(frame[roles.target], reader, options, roles.target in roles.nominal)
+    def dataset(self, credit: str | None) -> Dataset:
+        target = self.target or Target("classification", np.zeros(len(self.frame), np.int64))
+        summary = DataSummary(
+            rows=len(self.frame),
+            target=self.roles.target or "",
+            task=target.task,
+            classes=target.classes,
+            positive=target.positive,
+            positive_is_guess=target.positive_is_guess,
+            features=[feature.column for feature in self.features],
+            dropped=[
+                Dropped(name=name, reason=self.reasons[name]) for name in sorted(self.reasons, key=name_key)
+            ],
+            groups=self.groups.column if self.groups else None,
+            header=self.header,
+            credit=credit,
+            notes=self.notes,
+        )
+        matrix = np.empty((len(self.frame), len(self.features)))
+        for place, feature in enumerate(self.features):
+            matrix[:, place] = feature.values
+        codes = self.groups.codes if self.groups else None
+        return Dataset(
+            summary, matrix, target.values, target.labels, codes, _hash(summary, matrix, target, codes)
+        )
 
-
-def _columns(
-    frame: pd.DataFrame, reader: NumberReader, target: Target | None, roles: _Roles, options: DataOptions
-) -> tuple[list[Feature], dict[str, str]]:
-    """The features, and the reason why each other column is none; both by name."""
-    features, reasons = [], {}
-    for name in sorted(set(frame.columns) - {roles.target}, key=name_key):
-        found: Feature | str
-        if name in roles.drop:
-            found = _ON_REQUEST
-        elif name == roles.groups and name not in roles.keep:
-            found = "names the groups"
-        else:
-            found = read_feature(
-                frame[name], reader, target, nominal=name in roles.nominal, keep=name in roles.keep
+    def _leave_out(self, rows: np.ndarray, note: str) -> None:
+        if rows.any():
+            self.frame = self.frame[~rows]
+            self.notes.append(note)
+        if len(self.frame) < self.fewest_rows:
+            raise UserError(
+                f"Too few rows: the table has {len(self.frame)} to use, and needs at least {self.fewest_rows}."
+                + (f" {note}" if rows.any() else "")
             )
+
+    def _read_target(self, task: Task | None) -> None:
+        if name := self.roles.target:
+            nominal = name in self.roles.nominal
+            self.target = read_target(self.frame[name], self.reader, task, self.options.positive, nominal)
+            self.notes += [note for note in self.target.notes if note not in self.notes]
+
+    def _read(self, name: str, nominal: bool, keep: bool) -> Feature | str:
+        return read_feature(self.frame[name], self.reader, self.target, nominal=nominal, keep=keep)
+
+    def _add(self, name: str, found: Feature | str) -> None:
         if isinstance(found, str):
-            reasons[name] = found
-        elif reason := gaps.too_sparse(found, options):
-            reasons[name] = reason
+            self.reasons[name] = found
+        elif reason := gaps.too_sparse(found, self.options):
+            self.reasons[name] = reason
         else:
-            features.append(found)
-    return features, reasons
+            self.features.append(found)
 
+    def _may_group(self, name: str) -> bool:
+        reason: Feature | str = self.reasons[name]
+        if name in self.roles.drop:
+            # Dropping a patient's number does not stop the patient's rows from resembling each other.
+            with suppress(UserError):
+                reason = self._read(name, name in self.roles.nominal, keep=False)
+        return reason == IDENTIFIER or (reason == ROW_NUMBER and self.frame[name].duplicated().any())
 
-def _read_again(
-    features: list[Feature], frame: pd.DataFrame, reader: NumberReader, reasons: dict[str, str]
-) -> list[Feature]:
-    """The same columns on fewer rows, where levels can vanish and a column can turn constant."""
-    remaining = []
-    for column in (feature.column for feature in features):
-        found = read_feature(
-            frame[column.name], reader, None, nominal=column.kind == "categorical", keep=True
-        )
-        if isinstance(found, str):
-            reasons[column.name] = found
-        else:
-            remaining.append(found)
-    return remaining
-
-
-def _groups(
-    frame: pd.DataFrame,
-    reader: NumberReader,
-    target: Target | None,
-    roles: _Roles,
-    options: DataOptions,
-    reasons: dict[str, str],
-    notes: list[str],
-) -> Groups | None:
-    if options.groups is False:
-        return None
-    if roles.groups:
-        given = given_groups(frame[roles.groups])
-        notes.append(given.note)
-        return given
-    # Dropping a patient's number does not stop the patient's rows from resembling each other.
-    identifiers = [
-        name
-        for name, reason in reasons.items()
-        if reason == IDENTIFIER
-        or (reason == ROW_NUMBER and frame[name].duplicated().any())
-        or (reason == _ON_REQUEST and names_person(name))
-    ]
-    groups, found = find_groups(frame, identifiers)
-    notes += found
-    return groups
-
-
-def _leak_notes(features: list[Feature], target: Target | None) -> list[str]:
-    if target is None:
-        return []
-    names = [f"'{feature.column.name}'" for feature in features if gives_target_away(feature.values, target)]
-    return [
-        f"{name} alone all but gives the target away; --drop it if it is not known beforehand."
-        for name in names[:5]
-    ]
-
-
-def _assemble(
-    table: Table,
-    rows: int,
-    roles: _Roles,
-    target: Target | None,
-    features: list[Feature],
-    reasons: dict[str, str],
-    groups: Groups | None,
-    credit: str | None,
-    notes: list[str],
-) -> Dataset:
-    target = target or Target("classification", np.zeros(rows, np.int64))
-    summary = DataSummary(
-        rows=rows,
-        target=roles.target or "",
-        task=target.task,
-        classes=target.classes,
-        positive=target.positive,
-        positive_is_guess=target.positive_is_guess,
-        features=[feature.column for feature in features],
-        dropped=[Dropped(name=name, reason=reasons[name]) for name in sorted(reasons, key=name_key)],
-        groups=groups.column if groups else None,
-        header=list(table.frame.columns) if table.positional else None,
-        credit=credit,
-        notes=notes,
-    )
-    matrix = np.empty((rows, len(features)))
-    for place, feature in enumerate(features):
-        matrix[:, place] = feature.values
-    codes = groups.codes if groups else None
-    return Dataset(
-        summary, matrix, target.values, target.labels, codes, _hash(summary, matrix, target, codes)
-    )
+    def _note_some(self, notes: list[str]) -> None:
+        self.notes += notes[:_MOST_NOTES_OF_A_KIND]
+        if rest := notes[_MOST_NOTES_OF_A_KIND:]:
+            self.notes.append(f"Held back {counted(len(rest), 'more note')} like these.")
 
 
 def _hash(summary: DataSummary, matrix: np.ndarray, target: Target, groups: np.ndarray | None) -> str:
@@ -224,5 +186,5 @@ def _hash(summary: DataSummary, matrix: np.ndarray, target: Target, groups: np.n
     digest = hashlib.sha256(json.dumps(names).encode())
     for values in (matrix, target.values, *([] if groups is None else [groups])):
         # Adding zero turns -0.0 into 0.0; NaNs, too, come in several bit patterns.
-        digest.update(np.where(np.isnan(values), np.inf, values + 0.0).astype("<f8").tobytes())
+        digest.update(np.where(np.isnan(values), np.inf, values + 0.0).astype("<f8", copy=False).data)
     return digest.hexdigest()
