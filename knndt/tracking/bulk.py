@@ -41,7 +41,7 @@ INSERT_RUN = """
     ON CONFLICT (run_uuid) DO UPDATE SET status = excluded.status, end_time = excluded.end_time,
         artifact_uri = excluded.artifact_uri, lifecycle_stage = 'active', deleted_time = NULL"""
 INSERT_METRIC = """
-    INSERT INTO {} (run_uuid, key, value, is_nan, timestamp, step) VALUES (?, ?, ?, ?, ?, 0)
+    INSERT INTO {} (run_uuid, key, value, is_nan, timestamp, step) VALUES (?, ?, ?, ?, ?, ?)
     ON CONFLICT DO NOTHING"""
 INSERT_PARAM = "INSERT INTO params (run_uuid, key, value) VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
 SET_TAG = """
@@ -64,12 +64,12 @@ def _new_id(experiment_id: str, run: Run) -> str:
     return digest(experiment_id + run.tags["study"] + run.tags[KEY]) + "f" * 8
 
 
-def _metric_row(run_id: str, name: str, value: float, timestamp: int) -> Row:
+def _metric_row(run_id: str, name: str, value: float, timestamp: int, step: int = 0) -> Row:
     if math.isfinite(value):
-        return run_id, name, value, False, timestamp
+        return run_id, name, value, False, timestamp, step
     if math.isnan(value):
-        return run_id, name, 0.0, True, timestamp
-    return run_id, name, math.copysign(sys.float_info.max, value), False, timestamp
+        return run_id, name, 0.0, True, timestamp, step
+    return run_id, name, math.copysign(sys.float_info.max, value), False, timestamp, step
 
 
 class BulkStore:
@@ -170,7 +170,8 @@ class BulkStore:
 
     def _write_batch(self, experiment: int, runs: Sequence[tuple[str, Run]]) -> None:
         rows: defaultdict[str, list[Row]] = defaultdict(list)
-        metrics: list[Row] = []
+        latest: list[Row] = []
+        earlier: list[Row] = []
         for run_id, run in runs:
             place = f"{experiment}/{run_id}/artifacts"
             save_artifacts(run.artifacts, f"{self._root}/{place}")
@@ -179,8 +180,12 @@ class BulkStore:
             rows[INSERT_PARAM] += [(run_id, key, value) for key, value in run.params.items()]
             rows[SET_TAG] += [(run_id, key, value) for key, value in run.tags.items()]
             rows[SET_TAG].append((run_id, "mlflow.runName", run.name))
-            metrics += [_metric_row(run_id, key, value, run.end) for key, value in run.metrics.items()]
-        rows[INSERT_METRIC.format("metrics")] = rows[INSERT_METRIC.format("latest_metrics")] = metrics
+            latest += [_metric_row(run_id, key, value, run.end) for key, value in run.metrics.items()]
+            for key, points in run.series.items():
+                earlier += [_metric_row(run_id, key, value, run.end, n) for n, value in enumerate(points)]
+                latest.append(earlier.pop())
+        rows[INSERT_METRIC.format("metrics")] = earlier + latest
+        rows[INSERT_METRIC.format("latest_metrics")] = latest
         with self._database.transaction():
             for statement, values in rows.items():
                 self._database.execute_many(statement, values)

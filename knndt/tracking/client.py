@@ -118,9 +118,14 @@ class ClientStore:
             self._artifacts(stored).log_artifacts(folder)
         if run.dataset:
             self._client.log_inputs(stored.id, [entities.DatasetInput(entities.Dataset(*run.dataset))])
+        series = {key: [value] for key, value in run.metrics.items()} | run.series
         self._client.log_batch(
             stored.id,
-            [entities.Metric(key, value, run.end, 0) for key, value in run.metrics.items()],
+            [
+                entities.Metric(key, value, run.end, step)
+                for key, values in series.items()
+                for step, value in enumerate(values)
+            ],
             [entities.Param(key, value) for key, value in run.params.items()],
             [entities.RunTag(key, value) for key, value in run.tags.items()],
             synchronous=True,

@@ -1,12 +1,14 @@
 """Opens a destination's store, and puts its failures into words."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+from importlib import import_module
 
 from knndt.errors import RunError, UserError
 from knndt.tracking.bulk import BulkStore
 from knndt.tracking.databases import PostgreSQL, SQLite
 from knndt.tracking.destination import Destination
+from knndt.tracking.schema import installed_schema
 from knndt.tracking.store import Store
 
 LONGEST_CAUSE = 300
@@ -17,6 +19,15 @@ SQLITE_MENDS = {
     ("SQLITE_NOTADB", "SQLITE_CORRUPT"): "Move the damaged file away",
     ("SQLITE_BUSY",): "Stop the program that holds it",
 }
+
+
+def warm_up(destination: Destination) -> None:
+    """Do the slow part of opening a store, which does not touch it. Opening reports any failure."""
+    with suppress(Exception):
+        if destination.backend == "http":
+            import_module("knndt.tracking.client")
+        else:
+            installed_schema()
 
 
 def open_store(destination: Destination) -> Store:

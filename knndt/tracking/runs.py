@@ -8,8 +8,10 @@ from datetime import datetime
 from functools import cache, partial
 from pathlib import Path
 
+import numpy as np
+
 from knndt.metric_names import loss_sign
-from knndt.records import Ablation, Estimate, Params, Scores, StudyRecord, Trial
+from knndt.records import Ablation, Curves, Estimate, Params, Scores, StudyRecord, Trial
 from knndt.reporting.presentation import ROW_LEVEL_FIGURES
 from knndt.reporting.trial_picture import curves_svg
 from knndt.reporting.verdicts import short_name
@@ -55,6 +57,19 @@ def _prefixed(prefix: str, scores: Scores) -> Scores:
 
 def _interval(name: str, estimate: Estimate) -> Scores:
     return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
+
+
+def _series(curves: Curves) -> dict[str, list[float]]:
+    """Curves as pairs of metrics, which MLflow's charts can overlay for any choice of runs."""
+    if "roc" not in curves:
+        return {f"curve/{axis}": curves[axis] for axis in ("actual", "predicted")}
+    rates, recalls = (np.linspace(0, 1, len(curves[name])).tolist() for name in ("roc", "pr"))
+    return {
+        "curve/false_positive_rate": [0.0, *rates],
+        "curve/true_positive_rate": [0.0, *curves["roc"]],
+        "curve/recall": recalls,
+        "curve/precision": curves["pr"],
+    }
 
 
 def _tags(kind: str, key: str, record: StudyRecord) -> dict[str, str]:
@@ -124,10 +139,13 @@ def of_study(study: FinishedStudy, places: Places, with_rows: bool) -> Run:
         PICTURE: partial(curves_svg, result.curves, scores, record, f"{winner}, held out"),
         **{name: path for name, path in _files(study).items() if with_rows or not _rows_in(name, record)},
     }
-    name = f"{record.dataset} {record.model}"[:LONGEST_NAME]
+    name = record.label[:LONGEST_NAME]
     start, end = _milliseconds(record.created), _milliseconds(result.finished)
     params = _params(result.best_params)
-    return _versioned(Run(name, tags, start, end, params, metrics, artifacts, dataset=_dataset(record)))
+    series = _series(result.curves)
+    return _versioned(
+        Run(name, tags, start, end, params, metrics, artifacts, series, dataset=_dataset(record))
+    )
 
 
 def _files(study: FinishedStudy) -> dict[str, Path]:
@@ -183,7 +201,7 @@ def of_ablation(ablation: Ablation, study: FinishedStudy, places: Places, study_
     }
     name, end = f"without {ablation.feature}"[:LONGEST_NAME], _milliseconds(result.finished)
     picture = partial(curves_svg, ablation.curves, ablation.scores, record, name)
-    return _versioned(Run(name, tags, end, end, metrics=metrics, artifacts={PICTURE: picture}))
+    return _versioned(Run(name, tags, end, end, {}, metrics, {PICTURE: picture}, _series(ablation.curves)))
 
 
 def of_report(studies: Sequence[FinishedStudy], html: str) -> Run:

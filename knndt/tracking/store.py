@@ -40,6 +40,7 @@ class Run:
     params: dict[str, str] = field(default_factory=dict)
     metrics: dict[str, float] = field(default_factory=dict)
     artifacts: dict[str, Artifact] = field(default_factory=dict)
+    series: dict[str, list[float]] = field(default_factory=dict)  # metrics with a value at each step
     status: str = "FINISHED"
     dataset: DatasetInput | None = None
 

@@ -5,13 +5,19 @@ from collections.abc import Sequence
 from typing import Any
 
 from knndt.metric_names import METRICS
-from knndt.records import StudyRecord
+from knndt.records import StudyRecord, Task
 from knndt.reporting.verdicts import shown_metrics
 from knndt.tracking.store import ORDER, SHOWN
 
 LEADERBOARD = "leaderboard"
 ABLATIONS = "ablations"
-CURVES = "curves"  # the key of a study's picture in the image grid
+CURVES: dict[Task, dict[str, tuple[str, str]]] = {
+    "classification": {
+        "ROC": ("false_positive_rate", "true_positive_rate"),
+        "Precision against recall": ("recall", "precision"),
+    },
+    "regression": {"Predicted against actual": ("actual", "predicted")},
+}
 LATEST = f"tags.{SHOWN} = 'yes'"
 # Without it, a new browser opens in a mode that hides the runs.
 MODE = "workflowType=machine_learning"
@@ -55,6 +61,22 @@ def _view(
     return json.dumps({"name": name, "createdAt": 0, "state": json.dumps(state)})
 
 
+def _curve_charts(records: Sequence[StudyRecord]) -> list[Chart]:
+    return [
+        {
+            "type": "LINE",
+            "displayName": title,
+            "metricKey": f"curve/{y}",
+            "selectedXAxisMetricKey": f"curve/{x}",
+            "xAxisKey": "metric",
+            "useGlobalXaxisKey": False,
+            "displayPoints": False,
+        }
+        for task in sorted({record.data.task for record in records})
+        for title, (x, y) in CURVES[task].items()
+    ]
+
+
 def of_leaderboard(records: Sequence[StudyRecord]) -> dict[str, str]:
     """`score` is each study's own objective, so one table tells for any mix of tasks and protocols."""
     telling = [
@@ -67,7 +89,7 @@ def of_leaderboard(records: Sequence[StudyRecord]) -> dict[str, str]:
         *_columns("tags", ["winner", "scored_by"]),
         *_columns("metrics", ["score", "score_low", "score_high", "baseline", *dict.fromkeys(telling)]),
     ]
-    charts = [{"type": "IMAGE", "imageKeys": [CURVES], "step": 0, "showRunParams": False}]
+    charts = _curve_charts(records)
     where = f"tags.kind = 'study' AND {LATEST}"
     return {tag(LEADERBOARD): _view("Leaderboard", where, columns, f"tags.`{ORDER}`", True, charts)}
 
@@ -104,7 +126,7 @@ def of_ablations(record: StudyRecord) -> dict[str, str]:
         harm + _columns("metrics", [f"ablated_{metric}" for metric in shown_metrics(record)]),
         harm[0],
         False,
-        [{"type": "BAR", "metricKey": "harm"}],
+        [{"type": "BAR", "metricKey": "harm"}, *_curve_charts([record])],
     )
     columns = _columns("tags", ["dataset", "model", "scored_by"]) + harm
     latest = _view("Latest ablations", LATEST, columns, f"tags.`{ORDER}`", True, [])

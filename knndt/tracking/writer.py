@@ -10,6 +10,7 @@ from pathlib import Path
 
 from knndt.store.folder import StudyFolder
 from knndt.store.workspace import Workspace
+from knndt.tracking.connect import warm_up
 from knndt.tracking.destination import Destination
 from knndt.tracking.projector import Projector
 
@@ -50,9 +51,12 @@ def main() -> None:
     gc.set_threshold(100_000)  # rows are many small objects, without cycles
     replies, sys.stdout = sys.stdout, sys.stderr
     root, uri, share_rows = json.loads(sys.stdin.readline())
-    inbox, projector = Inbox(), Projector(Destination(Workspace(Path(root)), uri, share_rows))
-    paths: list[str] = []  # none at first: that opens the store, and shows whether it works
-    while True:
+    destination = Destination(Workspace(Path(root)), uri, share_rows)
+    inbox, projector = Inbox(), Projector(destination)
+    warm_up(destination)
+    # The store is opened at the first news, so that a command that is refused leaves nothing behind.
+    paths = inbox.take(wait=True)
+    while paths:
         projector.publish([StudyFolder(Path(path)) for path in paths])
         print(json.dumps(asdict(projector.outcome)), file=replies, flush=True)
         failed = projector.outcome.error is not None
@@ -60,8 +64,6 @@ def main() -> None:
         if failed and closed:
             break  # the study is over, and the store failed only just now
         paths = list(dict.fromkeys((paths if failed else []) + inbox.take(wait=not failed)))
-        if not paths and not failed:
-            break
     projector.close()
     os._exit(0)  # the reading thread is still waiting for input
 
