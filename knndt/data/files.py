@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Callable
 from pathlib import Path
 
-import charset_normalizer
+import chardet
 import pyarrow as pa
 
 from knndt.data import limits, workbook
@@ -18,7 +18,7 @@ from knndt.data.table import Table, from_frame
 from knndt.errors import UserError
 
 # Left to choose among all code pages, the library takes short Western files for Asian or Arabic ones.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 
 
 def read_table(path: Path, options: DataOptions, find_table: Callable[[Grid], Table]) -> Table:
@@ -66,12 +66,13 @@ def _unpack(path: Path) -> bytes:
 
 def _read_text(path: Path, encoding: str | None) -> str:
     data = _unpack(path) if path.suffix.lower() == ".gz" else path.read_bytes()
-    match = charset_normalizer.from_bytes(
-        data, cp_isolation=[encoding] if encoding else ENCODINGS, threshold=float("inf")
-    ).best()
-    if match is None or "\0" in (text := str(match)):
+    encoding = (
+        encoding or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]
+    )
+    try:
+        return data.decode(encoding or "utf-8")
+    except (UnicodeError, LookupError) as error:
         raise UserError(
-            f"'{path.name}' is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. "
+            f"'{path.name}' is not text that can be read ({error}). "
             "Save it as CSV, ARFF, xlsx or Parquet, or set data.encoding."
-        )
-    return text
+        ) from error

@@ -53,7 +53,8 @@ def _find_start(rows: list[Row], options: DataOptions) -> tuple[int, bool]:
     if worded and first_data != wide[0]:
         # A title can have several cells too, but the header is the row that fits the data best.
         longest = max(map(_extent, lower))
-        start = min(worded, key=lambda place: abs(_count(rows[place]) - longest))
+        named = [place for place in worded if _names_target(rows[place], options)]
+        start = min(named or worded, key=lambda place: abs(_count(rows[place]) - longest))
         if not _repeats_below(rows, start) or not has_numbers(rows[start]):
             return start, True
     start = wide[0]
@@ -68,7 +69,7 @@ def _names_columns(rows: list[Row], start: int, options: DataOptions) -> bool:
     cells = [name_key(cell) for cell in rows[start] if cell]
     if options.columns and cells == [name_key(name) for name in options.columns]:
         return True
-    if not options.columns and options.target and name_key(options.target) in cells:
+    if _names_target(rows[start], options):
         return True
     if len(cells) > 2 and cells == [str(place) for place in range(len(cells))]:
         return True  # pandas' names for columns that have none
@@ -77,6 +78,10 @@ def _names_columns(rows: list[Row], start: int, options: DataOptions) -> bool:
     if not any(map(is_number, cells)):
         return any(map(is_word, cells))
     return cells[-1] in TARGET_NAMES  # as in 2023, 2024, class
+
+
+def _names_target(row: Row, options: DataOptions) -> bool:
+    return bool(options.target and not options.columns and name_key(options.target) in map(name_key, row))
 
 
 def _repeats_below(rows: list[Row], start: int) -> bool:

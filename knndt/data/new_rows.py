@@ -1,5 +1,6 @@
 """A file of new rows, found and named by what was saved at training."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,8 @@ from knndt.data.text import GAPS, level_key, name_key
 from knndt.errors import UserError
 from knndt.records import DataSummary
 
+_UNUSED_SEPARATOR = "\x1f"
+
 
 def read_new_rows(
     path: Path, summary: DataSummary, *, sheet: str | None = None, options: DataOptions | None = None
@@ -25,14 +28,29 @@ def read_new_rows(
     `attrs["notes"]` lists what was skipped or chosen on the way.
     """
     options = (options or DataOptions()).model_copy(update={"sheet": sheet})
-    table = read_table(Path(path), options, lambda grid: _find_table(grid, summary))
+    table = _lone_column(path, options, summary) or _read(path, options, summary)
     frame = table.frame
     if frame.empty:
-        raise UserError(f"'{Path(path).name}' has no rows below its header.")
+        raise UserError(f"'{path.name}' has no rows below its header.")
     if summary.header and (table.positional or not _names_features(list(frame.columns), summary)):
         frame = frame.set_axis(_names_by_place(frame.shape[1], summary.header, summary.target), axis=1)
     frame.attrs = {"decimal": options.decimal, "notes": table.notes}
     return frame
+
+
+def _read(path: Path, options: DataOptions, summary: DataSummary) -> Table:
+    return read_table(path, options, lambda grid: _find_table(grid, summary))
+
+
+def _lone_column(path: Path, options: DataOptions, summary: DataSummary) -> Table | None:
+    """A file of just the model's one feature, whose spaces and commas separate nothing."""
+    if len(summary.features) > 1:
+        return None
+    with suppress(UserError):
+        table = _read(path, options.model_copy(update={"separator": _UNUSED_SEPARATOR}), summary)
+        if _names_features(list(table.frame.columns), summary):
+            return table
+    return None
 
 
 def _find_table(grid: Grid, summary: DataSummary) -> Table:
@@ -43,18 +61,19 @@ def _find_table(grid: Grid, summary: DataSummary) -> Table:
         return grid.table(start, has_header=True)
     if summary.header is None:
         return find_table(grid, DataOptions(header=True))  # so that the missing columns get named
-    known = {level_key(level) for column in summary.features for level in column.levels}
-    least = len(summary.header) - 1
-
-    def is_data(place: int) -> bool:
-        cells = [cell for cell in rows[place] if cell]
-        fits = any(is_number(cell) or level_key(cell) in known for cell in cells) or not any(
-            map(is_word, cells)
-        )
-        return fits and grid.lengths[place] >= least
-
-    start = next(filter(is_data, range(len(rows))), 0)
+    start = next((place for place, row in enumerate(rows) if _is_data(row, grid.lengths[place], summary)), 0)
     return grid.table(start, has_header=False, width=_width(grid, start, summary.header, summary))
+
+
+def _is_data(row: list[str], length: int, summary: DataSummary) -> bool:
+    """Tells a file's first row from a title or a foreign header. Unseen categories are data."""
+    if length < len(summary.header or []) - 1:
+        return False
+    if all(column.kind == "categorical" for column in summary.features) or not any(map(is_word, row)):
+        return True
+    known = {level_key(level) for column in summary.features for level in column.levels}
+    has_gap = any(cell and cell.casefold() in GAPS for cell in row)
+    return has_gap or any(is_number(cell) or level_key(cell) in known for cell in row)
 
 
 def _names_features(cells: list[str], summary: DataSummary) -> bool:

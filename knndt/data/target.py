@@ -87,8 +87,8 @@ def _classes(cells: pd.Series, wanted: str | None, notes: list[str]) -> Target:
         )
     if count > limits.MOST_CLASSES or levels.counts.max() == 1:
         raise UserError(
-            f"The target '{cells.name}' has {count:,} classes in {len(cells):,} rows; classes must repeat, and "
-            f"the limit is {limits.MOST_CLASSES}. Choose another --target, or --task regression for a number."
+            f"The target '{cells.name}' has {count:,} classes in {len(cells):,} rows. Classes must repeat, "
+            f"and be at most {limits.MOST_CLASSES}: choose another --target, or --task regression."
         )
     labels, notes = _labels(cells, levels), notes + levels.merge_note(cells.name)
     if count > 2:

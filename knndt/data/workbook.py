@@ -25,7 +25,8 @@ def read_sheet(path: Path, sheet: str | None) -> tuple[Grid, list[str]]:
         with CalamineWorkbook.from_path(path) as book:
             visible = [one.name for one in book.sheets_metadata if one.visible == SheetVisibleEnum.Visible]
             names = visible if sheet is None else [_find_sheet(book.sheet_names, sheet)]
-            chosen = max(map(book.get_sheet_by_name, names), key=lambda one: one.height * one.width)
+            sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+            chosen = max(sheets, key=lambda one: one.height * one.width)
             limits.check_shape(chosen.height - 1, chosen.width)
             rows = chosen.to_python()
     except CalamineError as error:

@@ -1,0 +1,111 @@
+import io
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from knndt.data.cells import feature_matrix, find_column
+from knndt.data.loading import read_new_rows
+from knndt.errors import UserError
+
+NAN = np.nan
+
+
+@pytest.fixture
+def matrix(save):
+    return lambda text, summary: feature_matrix(
+        read_new_rows(save(text, "new.csv"), summary), summary.features
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("age,bmi,city,pain\n40,22.5,Köln,None", [[40, 22.5, 0, 1]]),
+        ("Next month\n\nPAIN;extra;Bmi;city;age\n mild ;x;22,5;Paris;40\n", [[40, 22.5, -1, 0]]),
+        ("age,bmi,city,pain\n40,,,\n?,?,?,?\n41,,,\n", [[40, NAN, NAN, NAN], [NAN] * 4, [41, NAN, NAN, NAN]]),
+        ("age,bmi,city,pain,y\n40,1,Köln,Mild,\n40,1,Köln,Mild,\n", [[40, 1, 0, 0]] * 2),
+        (
+            "pain,age,bmi,city\n" + "Mild,1,2,Köln\n" * 3 + "Total,1,2,Köln",
+            [[1, 2, 0, 0]] * 3 + [[1, 2, 0, -1]],
+        ),
+    ],
+)
+def test_every_new_row_is_read_by_the_saved_types(load, clinic, matrix, text, expected):
+    np.testing.assert_array_equal(matrix(text, load(clinic).summary), expected)
+
+
+def test_cells_stay_as_written(load, clinic, save):
+    rows = read_new_rows(save("ID,age,bmi,city,pain\n007,1,2,a,b\nNA,1,2,a,b\n"), load(clinic).summary)
+    assert rows[find_column(rows.columns, "id")].tolist() == ["007", "NA"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("age,city,pain\n40,Köln,Mild\n", "needs 'bmi'"),
+        ("40,22,Köln,Mild\n41,22,Köln,Mild\n", "needs 'age', 'bmi', 'city', 'pain'"),
+        ("age,bmi,city,pain\n", "no rows"),
+        ("age,bmi,city,pain\n40,22,a,b\n40,<5,a,b\n", "'<5' in column 'bmi', line 3"),
+        ("age,AGE,bmi,city,pain\n1,2,3,a,b\n", "More than one column is named 'age'"),
+    ],
+)
+def test_a_fault_in_new_rows_is_named(load, clinic, matrix, text, message):
+    summary = load(clinic).summary
+    with pytest.raises(UserError, match=message):
+        matrix(text, summary)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("no,40,Mild,22.5\n", [40, 0, 22.5]),
+        ("40,Mild,22.5\n", [40, 0, 22.5]),
+        ("40,Mild,22.5,\n", [40, 0, 22.5]),
+        ("no,40,Mild,\n", [40, 0, NAN]),
+        (",40,Mild,22.5\n", [40, 0, 22.5]),
+        ("40,Mild,\n", [40, 0, NAN]),
+        ("?,Other,?\n", [NAN, -1, NAN]),
+        ("c4,c3,c2\n22.5,Mild,40\n", [40, 0, 22.5]),
+        ("age,pain,bmi\n40,Mild,22.5\n", [40, 0, 22.5]),
+    ],
+)
+def test_new_rows_need_no_header_if_training_had_none(load, clinic, matrix, text, expected):
+    summary = load(clinic[["y", "age", "pain", "bmi"]].to_csv(index=False, header=False), "c1").summary
+    np.testing.assert_array_equal(matrix(text, summary), [expected])
+    with pytest.raises(UserError, match="needs 4 columns, or 3"):
+        matrix("1,2\n", summary)
+
+
+def test_a_first_row_of_unseen_categories_is_not_lost(load, clinic, matrix):
+    summary = load(clinic[["city", "pain", "y"]].to_csv(index=False, header=False), "c3").summary
+    assert matrix("Paris,Awful\nKöln,Mild\n", summary).tolist() == [[-1, -1], [0, 0]]
+
+
+@pytest.mark.parametrize("text", ["body mass\n1.5\n\n2\n", "body mass\n1,5\n2\n"])
+def test_a_file_of_one_column_has_no_separator(load, clinic, matrix, text):
+    summary = load(clinic[["bmi", "y"]].rename(columns={"bmi": "body mass"})).summary
+    assert matrix(text, summary).tolist() == [[1.5], [2]]
+
+
+def test_the_training_range_settles_an_ambiguous_number(load, table, matrix):
+    summary = load(table(pay=[900, 2500, 4000] * 4, x=[0.5, 1.5, 2.5] * 4)).summary
+    assert matrix("pay;x\n1,234;1,234\n", summary).tolist() == [[1234, 1.234]]
+
+
+def test_any_form_of_the_training_table_gives_its_features(load, clinic):
+    frame = clinic.assign(pain=[1, 2, None] * 4, smoker=[True, False] * 6)
+    text = frame.to_csv(index=False)
+    dataset = load(text, categorical=["pain"])
+    for form in (
+        frame.set_index("age"),
+        frame.convert_dtypes().rename(columns=str.upper),
+        pd.read_csv(io.StringIO(text), dtype=str),
+        pd.DataFrame(json.loads(frame.to_json(orient="records"))).astype(object),
+    ):
+        np.testing.assert_array_equal(feature_matrix(form, dataset.summary.features), dataset.features)
+
+
+def test_a_frame_without_rows_gives_a_matrix_without_rows(load, clinic):
+    assert feature_matrix(clinic[:0], load(clinic).summary.features).shape == (0, 4)
