@@ -6,7 +6,7 @@ rows × cost. To add a cost, write its function and list it in `_BUILT_IN`.
 
 from collections.abc import Callable
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit, typeof, types
@@ -16,14 +16,17 @@ from numba.extending import register_jitable
 from knndt.errors import UserError
 from knndt.models.extensions import resolve
 
-# Kernels work in arrays that Python allocates, so they can go without reference counts.
-KERNEL = {"_nrt": False, "error_model": "numpy"}
+# Kernels work in arrays that Python allocates, so they can go without reference counts. Inlining matters
+# because a call copies every field of the tuples that it is passed.
+KERNEL: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "forceinline": True}
+# The most candidates in a batch: they fit the fastest cache, and the classes' lines do not collide in it.
+BATCH = 136
 
 
 class Candidates(NamedTuple):
-    """Splits of one node, each described by one of its two sides. Regression has a single class."""
+    """Up to `BATCH` splits of one node, each told by one of its sides. Regression has a single class."""
 
-    present: np.ndarray  # the node's classes; what follows holds nothing for the others
+    present: np.ndarray  # the codes of the node's classes; "class" below means a place in this list
     totals: np.ndarray  # per class: the node's rows, or the sum of its targets
     sides: np.ndarray  # (classes, candidates): the same for the side
     sizes: np.ndarray  # the side's rows
@@ -32,14 +35,14 @@ class Candidates(NamedTuple):
     x_log_x: np.ndarray  # of every possible count, in bits
 
 
-def empty_candidates(n_classes: int, capacity: int, x_log_x: np.ndarray) -> Candidates:
+def empty_candidates(n_classes: int, x_log_x: np.ndarray) -> Candidates:
     return Candidates(
         present=np.zeros(n_classes, np.uint32),
         totals=np.empty(n_classes, np.int64),
-        sides=np.empty((n_classes, capacity), np.int64),
-        sizes=np.empty(capacity, np.int64),
-        gains=np.empty(capacity),
-        tiebreaks=np.zeros(capacity),
+        sides=np.empty((n_classes, BATCH), np.int64),
+        sizes=np.empty(BATCH, np.int64),
+        gains=np.empty(BATCH),
+        tiebreaks=np.zeros(BATCH),
         x_log_x=x_log_x,
     )
 
@@ -47,7 +50,7 @@ def empty_candidates(n_classes: int, capacity: int, x_log_x: np.ndarray) -> Cand
 # Takes the candidates, how many there are, and the node's numbers of classes and of rows. Returns the
 # node's own rows × cost, where the class counts tell it.
 Cost = Callable[[Candidates, int, int, int], float]
-CANDIDATES = typeof(empty_candidates(1, 1, np.zeros(1)))
+CANDIDATES = typeof(empty_candidates(1, np.zeros(1)))
 COST = types.float64(CANDIDATES, types.int64, types.int64, types.int64)
 
 
@@ -56,8 +59,8 @@ def _between_sides(batch: Candidates, count: int, classes: int, rows: int, out: 
     """The sum of squares between the two sides, over all classes."""
     for j in range(count):
         out[j] = 0.0
-    for place in range(classes):
-        side, total = batch.sides[batch.present[place]], float(batch.totals[batch.present[place]])
+    for k in range(classes):
+        side, total = batch.sides[k], float(batch.totals[k])
         for j in range(count):
             excess = float(side[j]) * rows - float(batch.sizes[j]) * total
             out[j] += excess * excess
@@ -70,9 +73,8 @@ def gini(batch: Candidates, count: int, classes: int, rows: int) -> float:
     """1 − Σ p²"""
     _between_sides(batch, count, classes, rows, batch.gains)
     squares = 0
-    for place in range(classes):
-        total = batch.totals[batch.present[place]]
-        squares += total * total
+    for k in range(classes):
+        squares += batch.totals[k] * batch.totals[k]
     return rows - squares / rows
 
 
@@ -80,13 +82,13 @@ def entropy(batch: Candidates, count: int, classes: int, rows: int) -> float:
     """−Σ p log₂ p"""
     table, gains = batch.x_log_x, batch.gains
     whole = table[rows]
-    for place in range(classes):
-        whole -= table[batch.totals[batch.present[place]]]
+    for k in range(classes):
+        whole -= table[batch.totals[k]]
     # Unsigned indices spare the test for negative ones.
     for j in range(count):
         gains[j] = whole - table[np.uint64(batch.sizes[j])] - table[np.uint64(rows - batch.sizes[j])]
-    for place in range(classes):
-        side, total = batch.sides[batch.present[place]], batch.totals[batch.present[place]]
+    for k in range(classes):
+        side, total = batch.sides[k], batch.totals[k]
         for j in range(count):
             gains[j] += table[np.uint64(side[j])] + table[np.uint64(total - side[j])]
     return whole
@@ -97,8 +99,8 @@ def misclassification(batch: Candidates, count: int, classes: int, rows: int) ->
     most_here, most_there, most = batch.gains, batch.tiebreaks, 0
     for j in range(count):
         most_here[j] = most_there[j] = 0.0
-    for place in range(classes):
-        side, total = batch.sides[batch.present[place]], batch.totals[batch.present[place]]
+    for k in range(classes):
+        side, total = batch.sides[k], batch.totals[k]
         most = total if total > most else most
         for j in range(count):
             here, there = float(side[j]), float(total - side[j])
@@ -139,15 +141,15 @@ def _own_cost(reference: str) -> Cost:
 
     def cost(batch: Candidates, count: int, classes: int, rows: int) -> float:
         here, there = np.zeros(len(batch.totals)), np.zeros(len(batch.totals))
-        for label in batch.present[:classes]:
-            here[label] = batch.totals[label] / rows
+        for k in range(classes):
+            here[batch.present[k]] = batch.totals[k] / rows
         whole = weighted(here, rows)
         for j in range(count):
             size = batch.sizes[j]
             here[:] = there[:] = 0.0  # the user's function may have written to them
-            for label in batch.present[:classes]:
-                here[label] = batch.sides[label, j] / size
-                there[label] = (batch.totals[label] - batch.sides[label, j]) / (rows - size)
+            for k in range(classes):
+                here[batch.present[k]] = batch.sides[k, j] / size
+                there[batch.present[k]] = (batch.totals[k] - batch.sides[k, j]) / (rows - size)
             batch.gains[j] = whole - weighted(here, size) - weighted(there, rows - size)
         return whole
 

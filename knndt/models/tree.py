@@ -20,7 +20,7 @@ from knndt.models.base import (
 )
 from knndt.models.costs import CLASSIFICATION_COSTS, KERNEL, REGRESSION_COSTS, compiled_cost
 from knndt.models.extensions import is_reference
-from knndt.models.growth import DEPTH, FEATURE, GAIN, RIGHT, ROWS, THRESHOLD
+from knndt.models.growth import DEPTH, FEATURE, GAIN, RIGHT, ROWS, THRESHOLD, Limits
 from knndt.models.tree_columns import read_only
 
 UNLIMITED = 2**62
@@ -55,8 +55,8 @@ class SharedTree(SharedEstimator):
 
     def fit_rows(self, rows: TrainingRows, settings: Settings) -> Self:
         depths, splits, gains = _limits(settings)
-        loosest = (int(depths.max()), int(splits.min()), int(self.min_samples_leaf), float(gains.min()))
-        self.links_, self.measures_, self.values_ = growth.grow(rows, self.cost, *loosest)
+        loosest = Limits(int(depths.max()), int(splits.min()), int(self.min_samples_leaf), float(gains.min()))
+        self.links_, self.measures_, self.values_ = growth.grow(rows, self.cost, loosest)
         self.n_features_in_ = rows.X.shape[1]
         return self
 

@@ -18,10 +18,12 @@ from knndt.models.base import TrainingRows
 from knndt.models.costs import KERNEL
 
 MOST_BINNED_VALUES = 32
-# An entry of a sorted column holds, from the top: its value's rank, whether other rows share it, its row.
-ROW = 2**32 - 1
-SHARED = 2**32
-RANK_SHIFT = 33
+# An entry of a sorted column is a key above a row number. A value that rows share is keyed by its rank;
+# any other has a negative key that stands for its row's class. So a good split falls where the key changes.
+KEY_SHIFT = 32
+ROW = 2**KEY_SHIFT - 1
+COLUMNS_AT_ONCE = 32  # bounds the memory that sorting takes
+HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio
 
 
 class Columns(NamedTuple):
@@ -33,25 +35,41 @@ class Columns(NamedTuple):
     features: np.ndarray  # of each bin, then of each sorted column
 
 
+class Levels(NamedTuple):
+    """Each column's distinct values, numbered as they appear, until there are too many to bin."""
+
+    counts: np.ndarray  # per column
+    values: np.ndarray  # (levels, columns)
+    sizes: np.ndarray  # (levels, columns): how many rows hold the value
+    cells: np.ndarray  # (rows, columns): the cell's level
+
+
 def arrange(rows: TrainingRows) -> Columns:
-    values = rows.X.T.copy()
-    values.sort()
-    steps = values[:, 1:] != values[:, :-1]
-    n_cuts = steps.sum(axis=1, dtype=np.int32)
-    is_binned = n_cuts < MOST_BINNED_VALUES
-    binned, unbinned = np.flatnonzero(is_binned & (n_cuts > 0)), np.flatnonzero(~is_binned)
-
-    first_bins = np.zeros(len(binned) + 1, np.int64)
-    n_cuts[binned].cumsum(out=first_bins[1:])
-    spans, cuts = np.empty((first_bins[-1], 2), np.uint32), np.empty(first_bins[-1])
-    commonest = np.empty(len(binned), np.int64)
-    n_binned_cells = _lay_out_bins(values, binned, first_bins, spans, cuts, commonest)
-    del values
-
-    row_starts, row_bins = np.zeros(len(rows.X) + 1, np.int64), np.empty(n_binned_cells + 1, np.uint32)
-    _bin_rows(read_only(rows.X), binned, first_bins, cuts, commonest, row_starts, row_bins)
-    features = np.concatenate([binned.repeat(n_cuts[binned]), unbinned])
-    return Columns(_sorted_entries(rows.X, unbinned, steps), row_starts, row_bins, spans, cuts, features)
+    X = read_only(rows.X)
+    n_rows, n_columns = X.shape
+    shape = (MOST_BINNED_VALUES + 1, n_columns)
+    levels = Levels(
+        np.zeros(n_columns, np.int64),
+        np.full(shape, np.inf),
+        np.zeros(shape, np.int64),
+        np.empty(X.shape, np.uint8),
+    )
+    _find_levels(X, np.zeros((256, n_columns), np.uint8), levels)
+    is_binned = levels.counts <= MOST_BINNED_VALUES
+    binned, unbinned = is_binned.nonzero()[0], (~is_binned).nonzero()[0]
+    features = binned.repeat(levels.counts[binned] - 1)
+    n_cells = (n_rows - levels.sizes.max(axis=0))[binned].sum()
+    columns = Columns(
+        entries=_sorted_entries(rows, unbinned),
+        row_starts=np.zeros(n_rows + 1, np.int64),
+        row_bins=np.empty(n_cells + 1, np.uint32),
+        spans=np.empty((len(features), 2), np.uint32),
+        cuts=np.empty(len(features)),
+        features=np.concatenate([features, unbinned]),
+    )
+    order = levels.values.T[binned].argsort()
+    _fill_bins(levels, binned, order, levels.sizes.argmax(axis=0), np.empty(shape, np.int64), columns)
+    return columns
 
 
 def read_only(array: np.ndarray, dtype: type = np.float64) -> np.ndarray:
@@ -61,71 +79,79 @@ def read_only(array: np.ndarray, dtype: type = np.float64) -> np.ndarray:
     return view
 
 
-def _sorted_entries(X: np.ndarray, features: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    entries = np.empty((len(features) + 1, len(X)), np.int64)
-    entries[:-1] = np.ascontiguousarray(X.T[features]).argsort()
-    _add_ranks(entries, features, steps)
+def _sorted_entries(rows: TrainingRows, features: np.ndarray) -> np.ndarray:
+    entries = np.empty((len(features) + 1, len(rows.X)), np.int64)
+    entries[-1] = np.arange(len(rows.X))
+    lone_keys = ~(rows.y.astype(np.int64) if rows.n_classes else entries[-1])
+    for start in range(0, len(features), COLUMNS_AT_ONCE):
+        values = np.ascontiguousarray(rows.X.T[features[start : start + COLUMNS_AT_ONCE]], np.float64)
+        _add_keys(values, values.argsort(), lone_keys, entries[start:])
     return entries
 
 
 @njit(cache=True, nogil=True, **KERNEL)
-def _add_ranks(entries: np.ndarray, features: np.ndarray, steps: np.ndarray) -> None:
-    for line in range(len(features)):
-        column, rises, rank = entries[line], steps[features[line]], 0
-        for i in range(len(rises)):
-            shared = 0 if rises[i] else SHARED
-            rank += rises[i]
-            column[i] |= shared
-            column[i + 1] |= rank << RANK_SHIFT | shared
-    for row in range(entries.shape[1]):
-        entries[len(features), row] = row << RANK_SHIFT | row
+def _add_keys(values: np.ndarray, order: np.ndarray, lone_keys: np.ndarray, entries: np.ndarray) -> None:
+    n_rows = len(lone_keys)
+    for line in range(len(values)):
+        rank, is_first = 0, True
+        for i in range(n_rows):
+            row = order[line, i] & ROW
+            is_last = i + 1 == n_rows or values[line, row] != values[line, order[line, i + 1] & ROW]
+            lone_key = lone_keys[row]
+            entries[line, i] = (lone_key if is_first & is_last else rank) << KEY_SHIFT | row
+            rank, is_first = rank + is_last, is_last
 
 
 @njit(cache=True, nogil=True, **KERNEL)
-def _lay_out_bins(
-    values: np.ndarray,
-    binned: np.ndarray,
-    first_bins: np.ndarray,
-    spans: np.ndarray,
-    cuts: np.ndarray,
-    commonest: np.ndarray,
-) -> int:
-    """Fill the last three. Returns how many cells of the table fall in a bin."""
-    n_rows, n_cells = values.shape[1], 0
-    for place in range(len(binned)):
-        column, first, stop = values[binned[place]], first_bins[place], first_bins[place + 1]
-        level, start, longest = first, 0, 0
-        for end in range(1, n_rows + 1):
-            if end == n_rows or column[end] != column[start]:
-                if end - start > longest:
-                    longest, commonest[place] = end - start, level
-                if level < stop:
-                    cuts[level] = column[start]
-                level, start = level + 1, end
-        for level in range(first, stop):
-            below = level < commonest[place]
-            spans[level, 0] = first if below else level
-            spans[level, 1] = level + 1 if below else stop
-        n_cells += n_rows - longest
-    return n_cells
-
-
-@njit(cache=True, nogil=True, **KERNEL)
-def _bin_rows(
-    X: np.ndarray,
-    binned: np.ndarray,
-    first_bins: np.ndarray,
-    cuts: np.ndarray,
-    commonest: np.ndarray,
-    row_starts: np.ndarray,
-    row_bins: np.ndarray,
-) -> None:
-    filled = 0
+def _find_levels(X: np.ndarray, slots: np.ndarray, levels: Levels) -> None:
+    """`slots` is an open hash table per column, which holds a level plus one."""
+    counts, values = levels.counts, levels.values
     for row in range(len(X)):
+        for column in range(X.shape[1]):
+            if counts[column] > MOST_BINNED_VALUES:
+                continue
+            value = np.float64(X[row, column] + 0.0)  # the addition turns -0.0 into 0.0
+            slot = np.uint8(value.view(np.uint64) * HASH_FACTOR >> np.uint64(56))
+            while slots[slot, column] and values[np.uint8(slots[slot, column] - 1), column] != value:
+                slot = np.uint8(slot + 1)
+            if not slots[slot, column]:
+                values[counts[column], column] = value
+                counts[column] += 1
+                slots[slot, column] = counts[column]
+            level = np.uint8(slots[slot, column] - 1)
+            levels.cells[row, column] = level
+            levels.sizes[level, column] += 1
+
+
+@njit(cache=True, nogil=True, **KERNEL)
+def _fill_bins(
+    levels: Levels,
+    binned: np.ndarray,
+    order: np.ndarray,
+    commonest: np.ndarray,
+    bins: np.ndarray,
+    columns: Columns,
+) -> None:
+    """Lay the bins out, noting each level's in `bins`, then list those of each row."""
+    b = 0
+    for place in range(len(binned)):
+        column, is_below = binned[place], True
+        first, stop = b, b + levels.counts[column] - 1
+        for rank in range(levels.counts[column]):
+            level = order[place, rank]
+            if level == commonest[column]:
+                bins[level, column], is_below = -1, False
+                continue
+            bins[level, column] = b
+            columns.cuts[b] = levels.values[order[place, b - first], column]
+            columns.spans[b, 0] = first if is_below else b
+            columns.spans[b, 1] = b + 1 if is_below else stop
+            b += 1
+    filled = 0
+    for row in range(len(levels.cells)):
         for place in range(len(binned)):
-            value, level = X[row, np.uint64(binned[place])], first_bins[place]
-            for cut in range(first_bins[place], first_bins[place + 1]):
-                level += value > cuts[np.uint64(cut)]
-            row_bins[np.uint64(filled)] = level - (level > commonest[place])
-            filled += level != commonest[place]
-        row_starts[row + 1] = filled
+            column = np.uint64(binned[place])
+            b = bins[levels.cells[row, column], column]
+            columns.row_bins[np.uint64(filled)] = b
+            filled += b >= 0
+        columns.row_starts[row + 1] = filled

@@ -1,4 +1,4 @@
-"""The search for one node's best split: list the candidates in batches, score them, keep the best.
+"""The search for one node's best split: list the candidates, score them in batches, keep the best.
 
 Hot loops write first and then advance by a condition, because a branch on the data is mispredicted half the
 time. They index with unsigned numbers, which spares Numba's test for negative ones.
@@ -9,19 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
-from knndt.models.costs import KERNEL, Candidates, Cost
-from knndt.models.tree_columns import RANK_SHIFT, ROW, SHARED, Columns
+from knndt.models.costs import BATCH, KERNEL, Candidates, Cost
+from knndt.models.tree_columns import KEY_SHIFT, ROW, Columns
+from knndt.models.tree_tally import WHOLE_WORD, Node, Tally
 
-# Candidates are scored once there are this many, so that small nodes need few calls.
-BATCH = 128
-
-
-class Node(NamedTuple):
-    start: int  # its rows are entries[:, start : start + rows]
-    rows: int
-    classes: int  # how many are present; 1 in regression
-    cost: float  # rows × cost
-    noise: float  # gains that differ by no more than this are equal
+SIGN = -(2**63)
 
 
 class Split(NamedTuple):
@@ -32,176 +24,198 @@ class Split(NamedTuple):
     size: int
 
 
-class Scratch(NamedTuple):
-    # Per row, what it adds to a side: its target, or with two classes whether it is of the first.
-    # With more classes, its class.
-    amounts: np.ndarray
-    histogram: np.ndarray  # (classes + 1, bins + 1); the last line counts all rows
-    running: np.ndarray  # per class
-    sources: np.ndarray  # per candidate
+class Listing(NamedTuple):
+    """Candidates that wait for their score, and room to work them out."""
+
+    sources: np.ndarray
+    sizes: np.ndarray
+    sums: np.ndarray  # (words, candidates)
+    histogram: np.ndarray  # (words + 1, bins); the last line counts rows
+    occupied: np.ndarray  # the bins that hold a row
+    places: np.ndarray  # per bin: how many occupied ones come before it
+    running: np.ndarray
+
+
+def empty_listing(n_rows: int, n_bins: int, n_words: int) -> Listing:
+    capacity = max(n_rows + BATCH, n_bins + 1)
+    return Listing(
+        sources=np.empty(capacity, np.int64),
+        sizes=np.empty(capacity, np.int64),
+        sums=np.empty((n_words, capacity), np.int64),
+        histogram=np.zeros((n_words + 1, n_bins), np.int64),
+        occupied=np.empty(n_bins, np.uint32),
+        places=np.empty(n_bins + 1, np.uint32),
+        running=np.zeros(capacity, np.int64),
+    )
 
 
 @register_jitable(**KERNEL)
-def count_bins(columns: Columns, batch: Candidates, scratch: Scratch, node: Node) -> None:
-    """Leave in the histogram, for each bin, the sum over the bins before it."""
-    histogram, n_bins = scratch.histogram, len(columns.cuts)
+def _count_bins(
+    members: np.ndarray, y: np.ndarray, columns: Columns, tally: Tally, histogram: np.ndarray, node: Node
+) -> None:
     sizes = histogram[len(histogram) - 1]
-    for b in range(n_bins + 1):
-        sizes[b] = 0
-    for place in range(node.classes):
-        line = histogram[batch.present[place]]
-        for b in range(n_bins + 1):
-            line[b] = 0
-
-    members = columns.entries[len(columns.entries) - 1]
-    for i in range(node.start, node.start + node.rows):
-        row = members[np.uint64(i)] & ROW
-        amount, first, stop = scratch.amounts[row], columns.row_starts[row], columns.row_starts[row + 1]
-        if node.classes == 1:
+    for i in range(len(members)):
+        row = members[i] & ROW
+        first, stop = columns.row_starts[row], columns.row_starts[row + 1]
+        if node.mask == WHOLE_WORD:
+            amount = tally.amounts[0, row]
             for cell in range(first, stop):
-                level = columns.row_bins[np.uint64(cell)]
-                histogram[0, level] += amount
-                sizes[level] += 1
+                b = columns.row_bins[np.uint64(cell)]
+                histogram[0, b] += amount
+                sizes[b] += 1
         else:
-            line = histogram[batch.present[1 - amount] if node.classes == 2 else amount]
+            word = tally.words[np.uint32(y[row])]
+            amount = tally.amounts[word, row]
             for cell in range(first, stop):
-                line[columns.row_bins[np.uint64(cell)]] += 1
-
-    for place in range(node.classes):
-        line, before = histogram[batch.present[place]], 0
-        for b in range(n_bins + 1):
-            here = line[b]
-            sizes[b] += here if node.classes > 1 else 0
-            line[b] = before
-            before += here
-    before = 0
-    for b in range(n_bins + 1):
-        sizes[b], before = before, before + sizes[b]
+                histogram[word, columns.row_bins[np.uint64(cell)]] += amount
+    for word in range(0 if node.mask == WHOLE_WORD else node.words):
+        for b in range(len(sizes)):
+            sizes[b] += histogram[word, b] & node.mask
 
 
 @register_jitable(**KERNEL)
-def list_binned(columns: Columns, batch: Candidates, scratch: Scratch, node: Node, min_leaf: int) -> int:
-    """Start the batch with the splits of all binned columns. Returns how many there are."""
-    spans, sizes, count = columns.spans, scratch.histogram[len(scratch.histogram) - 1], 0
-    for b in range(len(spans)):
-        size = sizes[spans[b, 1]] - sizes[spans[b, 0]]
-        batch.sizes[np.uint64(count)] = size
-        scratch.sources[np.uint64(count)] = b
-        count += (sizes[b + 1] > sizes[b]) & (size >= min_leaf) & (node.rows - size >= min_leaf)
-    for place in range(node.classes if node.classes > 2 else 1):
-        line, side = scratch.histogram[batch.present[place]], batch.sides[batch.present[place]]
+def _list_binned(spans: np.ndarray, listing: Listing, node: Node, min_leaf: int) -> int:
+    """Empty the histogram into the splits of the binned columns. Returns how many there are."""
+    occupied, places, running = listing.occupied, listing.places, listing.running
+    sizes, n_occupied = listing.histogram[len(listing.histogram) - 1], 0
+    for b in range(len(sizes)):
+        occupied[np.uint64(n_occupied)] = b
+        n_occupied += sizes[b] != 0
+        places[b + 1] = n_occupied
+    places[0] = count = 0
+
+    _drain(sizes, occupied, n_occupied, running)
+    for i in range(n_occupied):
+        b = occupied[i]
+        size = running[places[spans[b, 1]]] - running[places[spans[b, 0]]]
+        listing.sizes[np.uint64(count)], listing.sources[np.uint64(count)] = size, b
+        count += (size >= min_leaf) & (node.rows - size >= min_leaf)
+    for word in range(node.words):
+        _drain(listing.histogram[word], occupied, n_occupied, running)
         for j in range(count):
-            source = scratch.sources[j]
-            side[j] = line[spans[source, 1]] - line[spans[source, 0]]
+            b = np.uint64(listing.sources[j])
+            listing.sums[word, j] = running[places[spans[b, 1]]] - running[places[spans[b, 0]]]
     return count
 
 
 @register_jitable(**KERNEL)
-def list_sorted(
-    column: np.ndarray, batch: Candidates, scratch: Scratch, count: int, min_leaf: int, concave: bool
-) -> int:
-    """Add the splits of a node's part of a sorted column to the batch. Returns the batch's new length.
+def _drain(line: np.ndarray, occupied: np.ndarray, n_occupied: int, running: np.ndarray) -> None:
+    """Total the occupied bins up, and clear them. A total may wrap around: differences stay right."""
+    total = 0
+    for i in range(n_occupied):
+        total += line[occupied[i]]
+        running[i + 1], line[occupied[i]] = total, 0
 
-    Under a concave cost the best split never falls inside a run of rows with one target, so those are left out.
+
+@register_jitable(**KERNEL)
+def _list_sorted(
+    column: np.ndarray,
+    amounts: np.ndarray,
+    listing: Listing,
+    first: int,
+    words: int,
+    min_leaf: int,
+    concave: bool,
+) -> int:
+    """List the splits of a node's part of a sorted column, from place `first`. Returns where they stop.
+
+    Under a concave cost the best split is never inside a run of rows of one class, unless `min_leaf` ends it.
     """
-    amounts, side, total = scratch.amounts, batch.sides[batch.present[0]], 0
+    sizes, sums, running, total = listing.sizes, listing.sums, listing.running, 0
     for i in range(min_leaf - 1):
-        total += amounts[column[i] & ROW]
-    entry, last = column[min_leaf - 1], len(column) - min_leaf
-    amount, forced = amounts[entry & ROW], 1
+        total += amounts[0, column[i] & ROW]
+    entry, last, stop = column[min_leaf - 1], len(column) - min_leaf, first
+    inside_runs, is_listed = SIGN, False
     for size in range(min_leaf, last + 1):
         following = column[np.uint64(size)]
-        next_amount = amounts[following & ROW]
-        total += amount
-        batch.sizes[np.uint64(count)] = size
-        side[np.uint64(count)] = total
-        ends_run = ((amount ^ next_amount) | ((entry | following) & SHARED) | forced) != 0
-        count += (entry >> RANK_SHIFT != following >> RANK_SHIFT) & (ends_run | (size == last))
-        entry, amount, forced = following, next_amount, 0 if concave else 1
-    return count
+        total += amounts[0, entry & ROW]
+        sizes[np.uint64(stop)], sums[0, np.uint64(stop)] = size, total
+        is_listed = ((entry ^ following) | (entry & inside_runs)) >> KEY_SHIFT != 0
+        stop += is_listed
+        entry, inside_runs = following, 0 if concave else SIGN
+    stop += (entry < 0) & (not is_listed)
+    for word in range(1, words):
+        total = 0
+        for i in range(last):
+            total += amounts[word, column[i] & ROW]
+            running[i + 1] = total
+        for j in range(first, stop):
+            sums[word, np.uint64(j)] = running[np.uint64(sizes[np.uint64(j)])]
+    return stop
 
 
 @register_jitable(**KERNEL)
-def count_classes(
-    column: np.ndarray, batch: Candidates, scratch: Scratch, classes: int, first: int, stop: int
-) -> None:
-    """Fill in the sides of the candidates that `list_sorted` added, where one sum cannot tell them."""
-    running, counted = scratch.running, 0
-    for place in range(classes):
-        running[batch.present[place]] = 0
-    for j in range(first, stop):
-        size = batch.sizes[np.uint64(j)]
-        for i in range(counted, size):
-            running[np.uint64(scratch.amounts[column[np.uint64(i)] & ROW])] += 1
-        counted = size
-        for place in range(classes):
-            label = batch.present[place]
-            batch.sides[label, np.uint64(j)] = running[label]
-
-
-@register_jitable(**KERNEL)
-def keep_best(
+def _keep_best(
     cost: Cost,
     features: np.ndarray,
+    tally: Tally,
+    listing: Listing,
+    n_listed: int,
     batch: Candidates,
-    sources: np.ndarray,
-    count: int,
     node: Node,
     best: Split,
 ) -> Split:
-    """Score the batch. A column's candidates come in rising order, so of equals the first stays."""
-    if node.classes == 2:
-        first, second = batch.sides[batch.present[0]], batch.sides[batch.present[1]]
+    """Score the listing. A column's candidates come in rising order, so of equals the first stays."""
+    for start in range(0, n_listed, BATCH):
+        count = BATCH if start + BATCH < n_listed else n_listed - start
         for j in range(count):
-            second[j] = batch.sizes[j] - first[j]
-    cost(batch, count, node.classes, node.rows)
-    for j in range(count):
-        gain = batch.gains[j]
-        if gain < best.gain - node.noise:
-            continue
-        tiebreak = batch.tiebreaks[j]
-        if gain <= best.gain + node.noise:
-            if tiebreak < best.tiebreak - node.noise:
+            batch.sizes[j] = listing.sizes[np.uint64(start + j)]
+        for k in range(node.classes):
+            word, shift = tally.words[batch.present[k]], tally.shifts[batch.present[k]]
+            for j in range(count):
+                batch.sides[k, j] = listing.sums[word, np.uint64(start + j)] >> shift & node.mask
+        cost(batch, count, node.classes, node.rows)
+        for j in range(count):
+            gain = batch.gains[j]
+            if gain < best.gain - node.noise:
                 continue
-            if tiebreak <= best.tiebreak + node.noise and features[sources[j]] >= best.feature:
-                continue
-        best = Split(gain, tiebreak, features[sources[j]], np.int64(sources[j]), batch.sizes[j])
+            tiebreak, source = batch.tiebreaks[j], listing.sources[start + j]
+            if gain <= best.gain + node.noise:
+                if tiebreak < best.tiebreak - node.noise:
+                    continue
+                if tiebreak <= best.tiebreak + node.noise and features[source] >= best.feature:
+                    continue
+            best = Split(gain, tiebreak, features[source], source, batch.sizes[j])
     return best
 
 
 @register_jitable(**KERNEL)
 def best_split(
     cost: Cost,
+    y: np.ndarray,
     columns: Columns,
+    tally: Tally,
+    listing: Listing,
     batch: Candidates,
-    scratch: Scratch,
     node: Node,
+    start: int,
     min_leaf: int,
     concave: bool,
 ) -> Split:
-    best, count = Split(-np.inf, 0.0, -1, 0, 0), np.int64(0)
+    """The best split of the rows that `columns.entries` holds from `start` on."""
+    best, count = Split(-np.inf, 0.0, -1, 0, 0), 0
     n_bins, n_sorted = len(columns.cuts), len(columns.entries) - 1
     if n_bins:
-        count_bins(columns, batch, scratch, node)
-        count = list_binned(columns, batch, scratch, node, min_leaf)
-    for line in range(n_sorted + 1):
-        if count >= BATCH or (count > 0 and (line == n_sorted or node.rows == 2)):
-            best = keep_best(cost, columns.features, batch, scratch.sources, count, node, best)
+        members = columns.entries[n_sorted, start : start + node.rows]
+        _count_bins(members, y, columns, tally, listing.histogram, node)
+        count = _list_binned(columns.spans, listing, node, min_leaf)
+    for line in range(n_sorted):
+        # Any split of two rows is perfect, and no later column can beat a perfect split.
+        if count >= BATCH or node.rows == 2:
+            best = _keep_best(cost, columns.features, tally, listing, count, batch, node, best)
             count = 0
-        if line == n_sorted:
+        source = n_bins + line
+        if best.gain >= node.cost - node.noise and best.feature < columns.features[source]:
             break
-        is_unbeatable = best.gain >= node.cost - node.noise and best.feature < columns.features[n_bins + line]
-        column = columns.entries[line, node.start : node.start + node.rows]
-        if is_unbeatable or is_constant(column):
-            continue
-        first, count = count, list_sorted(column, batch, scratch, count, min_leaf, concave)
-        for j in range(first, count):
-            scratch.sources[np.uint64(j)] = n_bins + line
-        if node.classes > 2:
-            count_classes(column, batch, scratch, node.classes, first, count)
-    return best
+        column = columns.entries[line, start : start + node.rows]
+        if not is_constant(column):
+            first = count
+            count = _list_sorted(column, tally.amounts, listing, first, node.words, min_leaf, concave)
+            for j in range(first, count):
+                listing.sources[np.uint64(j)] = source
+    return _keep_best(cost, columns.features, tally, listing, count, batch, node, best)
 
 
 @register_jitable(**KERNEL)
 def is_constant(column: np.ndarray) -> bool:
-    return column[0] >> RANK_SHIFT == column[len(column) - 1] >> RANK_SHIFT
+    return column[0] >= 0 and column[0] >> KEY_SHIFT == column[len(column) - 1] >> KEY_SHIFT

@@ -62,10 +62,10 @@ def mixed_table(seed, n_classes, n_rows=90):
 
 
 @pytest.mark.parametrize("cost", COSTS)
-@pytest.mark.parametrize("n_classes", [2, 3, 6])
+@pytest.mark.parametrize("n_classes", [2, 3, 20])
 @pytest.mark.parametrize("min_leaf", [1, 2, 7])
 def test_splits_and_ties_equal_those_of_exact_arithmetic(cost, n_classes, min_leaf):
-    for seed in range(2):
+    for seed in range(3):
         X, y = mixed_table(seed + 10 * min_leaf, n_classes)
         tree = tree_for(cost, min_samples_leaf=min_leaf).fit(X, y)
         assert splits(tree) == exact_splits(X, y, cost, min_leaf)
@@ -93,7 +93,9 @@ def test_trees_equal_scikit_learns_where_no_splits_tie(cost, ours, theirs):
     tree = tree_for(cost, **ours).fit(X, y)
     method = "predict" if is_regression else "predict_proba"
     np.testing.assert_allclose(getattr(tree, method)(X), getattr(oracle, method)(X), atol=1e-12)
-    np.testing.assert_allclose(tree.measures_[:, NODE_COST], oracle.tree_.impurity, atol=1e-9)
+    np.testing.assert_allclose(
+        np.sort(tree.measures_[:, NODE_COST]), np.sort(oracle.tree_.impurity), atol=1e-9
+    )
     assert (tree.get_depth(), tree.get_n_leaves()) == (oracle.get_depth(), oracle.get_n_leaves())
 
 
@@ -107,10 +109,16 @@ def test_shuffling_the_rows_changes_no_split_and_no_prediction(cost):
     assert np.array_equal(tree.values_, shuffled.values_)
 
 
-@pytest.mark.parametrize(("scale", "offset"), [(1, 1e15), (0.1, 0), (0.1, 1e9), (1e-30, 0), (-1e100, 0)])
+@pytest.mark.parametrize(("scale", "offset"), [(1, 1e15), (0.1, 0), (0.1, 1e9), (1e-30, 0), (-1e306, 0)])
 def test_the_targets_unit_and_offset_decide_no_tie(scale, offset):
     X, y = mixed_table(2, 5, n_rows=600)
     assert splits(TreeRegressor().fit(X, y * scale + offset)) == splits(TreeRegressor().fit(X, y))
+
+
+def test_negative_zero_is_zero():
+    for others in (0, 2 * MOST_BINNED_VALUES):
+        X = np.r_[-0.0, 0.0, 1 + np.arange(others)][:, None]
+        assert TreeClassifier().fit(X, np.arange(len(X)) == 0).predict_proba([[0.0]]).tolist() == [[0.5, 0.5]]
 
 
 def test_a_huge_outlier_does_not_blur_the_other_targets():
