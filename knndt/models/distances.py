@@ -1,12 +1,11 @@
-"""Distances between rows. To add one, write a function of two rows and name it in `measure_for`."""
+"""Distances between rows. To add one, write a function of two rows and list it in `_BUILT_IN`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from numba import njit
-from numba.core.errors import NumbaError, UnsupportedBytecodeError
+from numba import njit, types
 from numba.extending import is_jitted
 
 from knndt.errors import UserError, unknown
@@ -15,52 +14,60 @@ from knndt.models.extensions import is_reference, resolve
 from knndt.models.moments import correlations
 from knndt.models.screening import Screen
 
-# For each query in turn: where its candidates start, which points they are, and how far away.
-Candidates = tuple[np.ndarray, np.ndarray, np.ndarray]
+PAIRS_AT_ONCE = 2**18
 SMALLEST_NORMAL = float(np.finfo(np.float64).smallest_normal)
 
 
-class Measure:
+class Candidates(NamedTuple):
+    """Query `batch[i]` has the stretch `starts[i] : starts[i + 1]` of `points` and `distances`."""
+
+    batch: np.ndarray
+    starts: np.ndarray
+    points: np.ndarray
+    distances: np.ndarray
+
+
+class Measure(Protocol):
     """A distance from queries to fixed points."""
 
-    def visiting_order(self, queries: np.ndarray) -> np.ndarray:
-        return np.arange(len(queries))
-
-    def candidates(self, queries: np.ndarray, k: int) -> Candidates:
-        """Points, in ascending order, that include the `k` nearest and all that tie with them."""
-        raise NotImplementedError
+    def candidates(self, queries: np.ndarray, k: int) -> Iterator[Candidates]:
+        """For every query, ascending points that include its `k` nearest and all that tie with them."""
 
 
-class PowerSum(Measure):
+class PowerSum:
     """(Σ wᵢ |aᵢ − bᵢ|^power)^(1/power) for a power of 1 or 2. Only a shortlist is measured."""
 
     def __init__(self, points: np.ndarray, weights: np.ndarray, power: int) -> None:
         self.points, self.weights, self.screen = points, weights, Screen(points, weights, power)
 
-    def visiting_order(self, queries: np.ndarray) -> np.ndarray:
-        return self.screen.visiting_order(queries)
-
-    def candidates(self, queries: np.ndarray, k: int) -> Candidates:
-        starts, shortlist = self.screen.shortlist(queries, k)
-        distances = np.empty(len(shortlist))
-        _power_sums(queries, self.points, self.weights, self.screen.squared, starts, shortlist, distances)
-        return starts, shortlist, distances
+    def candidates(self, queries: np.ndarray, k: int) -> Iterator[Candidates]:
+        for batch, starts, points in self.screen.shortlists(queries, k):
+            found = Candidates(batch, starts, points, np.empty(len(points)))
+            _fill_power_sums(queries, self.points, self.weights, self.screen.squared, *found)
+            yield found
 
 
-class EveryPair(Measure):
+class EveryPair:
     """Any function `distance(a, b, *arguments)` of two rows. Every point is measured."""
 
-    def __init__(self, points: np.ndarray, distance: Any, *arguments: float) -> None:
-        if not callable(distance):
-            raise UserError(f"A distance must be a function f(a, b) of two rows, not {distance!r}.")
-        self.points, self.distance, self.arguments = _read_only(points), distance, arguments
+    def __init__(self, points: np.ndarray, distance: Callable[..., float], *arguments: float) -> None:
+        self.points, self.fill = _read_only(points), _table_filler(distance, arguments)
         self.name = getattr(distance, "__name__", repr(distance))
 
-    def candidates(self, queries: np.ndarray, k: int) -> Candidates:
-        n_points = len(self.points)
-        distances = np.empty((len(queries), n_points))
+    def candidates(self, queries: np.ndarray, k: int) -> Iterator[Candidates]:
+        everyone = np.arange(len(self.points), dtype=np.uint32)
+        step = PAIRS_AT_ONCE // len(everyone) + 1
+        for first in range(0, len(queries), step):
+            batch = np.arange(first, min(first + step, len(queries)))
+            starts = np.arange(len(batch) + 1) * len(everyone)
+            yield Candidates(
+                batch, starts, np.tile(everyone, len(batch)), self._table(queries[batch]).ravel()
+            )
+
+    def _table(self, queries: np.ndarray) -> np.ndarray:
+        distances = np.empty((len(queries), len(self.points)))
         try:
-            _pairwise(self.distance)(_read_only(queries), self.points, self.arguments, distances)
+            self.fill(_read_only(queries), self.points, distances)
         except Exception as error:
             raise UserError(
                 f"The distance '{self.name}' failed with {type(error).__name__}: {error}. "
@@ -71,12 +78,11 @@ class EveryPair(Measure):
                 f"The distance '{self.name}' returned {distances.min():g}. "
                 "It must return 0 or more for every pair of rows, equal rows and rows of zeros included."
             )
-        everyone = np.tile(np.arange(n_points, dtype=np.uint32), len(queries))
-        return np.arange(len(queries) + 1) * n_points, everyone, distances.ravel()
+        return distances
 
 
 def _minkowski(points: np.ndarray, weights: np.ndarray, p: float) -> Measure:
-    return PowerSum(points, weights, int(p)) if p in (1, 2) else EveryPair(points, minkowski, float(p))
+    return PowerSum(points, weights, int(p)) if p in (1, 2) else EveryPair(points, minkowski, p)
 
 
 _BUILT_IN: dict[str, Callable[[np.ndarray, np.ndarray, float], Measure]] = {
@@ -113,8 +119,10 @@ def minkowski(a: np.ndarray, b: np.ndarray, p: float) -> float:
         gap = abs(a[f] - b[f])
         total += gap ** int(p) if p < 64 and p == int(p) else gap**p
         largest = max(largest, gap)
-    if largest == 0 or (SMALLEST_NORMAL < total < np.inf and p < np.inf):
-        return total ** (1 / p) if largest else 0.0
+    if largest == 0 or p == np.inf:
+        return largest
+    if SMALLEST_NORMAL < total < np.inf:
+        return total ** (1 / p)
     # The powers left float64's range. Dividing first avoids that, but would break exact ties if done always.
     total = 0.0
     for f in range(len(a)):
@@ -123,49 +131,44 @@ def minkowski(a: np.ndarray, b: np.ndarray, p: float) -> float:
 
 
 @njit(cache=True, nogil=True)
-def _power_sums(
+def _fill_power_sums(
     queries: np.ndarray,
-    points: np.ndarray,
+    training: np.ndarray,
     weights: np.ndarray,
     squared: bool,
+    batch: np.ndarray,
     starts: np.ndarray,
-    shortlist: np.ndarray,
+    points: np.ndarray,
     distances: np.ndarray,
 ) -> None:
-    for i in range(len(queries)):
+    for i in range(len(batch)):
+        query = queries[batch[i]]
         for j in range(starts[i], starts[i + 1]):
-            point, total = shortlist[j], 0.0
+            point, total = points[j], 0.0
             for f in range(len(weights)):
-                gap = abs(queries[i, f] - points[point, f])
+                gap = abs(query[f] - training[point, f])
                 total += weights[f] * (gap * gap if squared else gap)
             distances[j] = np.sqrt(total) if squared else total
 
 
 @lru_cache(maxsize=16)
-def _pairwise(distance: Any) -> Callable[..., None]:
-    """A loop that fills a table of distances: compiled if Numba can compile `distance`, else plain Python."""
+def _table_filler(distance: Any, arguments: tuple[float, ...]) -> Callable[..., None]:
+    """A loop over all pairs of rows: compiled if Numba can compile `distance`, else plain Python."""
 
-    def loop_over(function: Any) -> Callable[..., None]:
-        def fill(queries: np.ndarray, points: np.ndarray, arguments: tuple, distances: np.ndarray) -> None:
+    def loop_over(function: Callable[..., float]) -> Callable[..., None]:
+        def fill(queries: np.ndarray, points: np.ndarray, distances: np.ndarray) -> None:
             for i in range(len(queries)):
                 for j in range(len(points)):
                     distances[i, j] = function(queries[i], points[j], *arguments)
 
         return fill
 
-    def compile_and_fill(*inputs: Any) -> None:
-        try:
-            loops[0](*inputs)
-        except (NumbaError, UnsupportedBytecodeError):
-            loops[0] = loop_over(distance)
-            loops[0](*inputs)
-
+    rows = types.Array(types.float64, 2, "C", readonly=True)
     try:
         jitted = distance if is_jitted(distance) else njit(boundscheck=True, error_model="numpy")(distance)
-    except TypeError:  # a callable that is not a function
+        return njit((rows, rows, types.float64[:, ::1]), nogil=True)(loop_over(jitted))
+    except Exception:  # Numba refuses code with errors of many types; a real mistake shows again in Python
         return loop_over(distance)
-    loops = [njit(nogil=True)(loop_over(jitted))]
-    return compile_and_fill
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ import numpy as np
 from numba import njit
 
 from knndt.models.base import TrainingRows
+from knndt.models.screening import arrange_in_tiles
 
 
 class DistinctRows(NamedTuple):
@@ -22,36 +23,49 @@ class DistinctRows(NamedTuple):
 
 
 def in_canonical_order(rows: TrainingRows) -> TrainingRows:
-    """The same rows sorted by a hash of their features, then by target, so that copies are adjacent."""
-    hashes = _hash_rows((rows.X + 0.0).view(np.uint64))  # adding 0 turns -0.0 into 0.0
-    order = np.argsort(hashes)
-    copies = hashes[order[1:]] == hashes[order[:-1]]
-    if copies.any():
-        order = np.lexsort((rows.y, hashes))
+    order, _ = rows.derived(_hash_order)
     return TrainingRows(rows.X.take(order, axis=0), rows.y[order], rows.n_classes)
 
 
 def distinct_rows(rows: TrainingRows) -> DistinctRows:
-    ordered = rows.derived(in_canonical_order)
-    columns = ordered.y if rows.n_classes else np.zeros(len(ordered.y), np.int64)
-    amounts = np.ones(len(ordered.y)) if rows.n_classes else ordered.y
-    differs = (ordered.X[1:] != ordered.X[:-1]).any(axis=1) | (columns[1:] != columns[:-1])
-    edges = np.flatnonzero(np.concatenate(([True], differs, [True])))
+    """The distinct rows, arranged for the neighbour search."""
+    order, repeats = rows.derived(_hash_order)
+    y = rows.y[order]
+    columns, amounts = (y, np.ones(len(y))) if rows.n_classes else (np.zeros(len(y), np.int64), y)
+    is_edge = np.ones(len(y) + 1, bool)
+    is_edge[repeats] = columns[repeats] != columns[repeats - 1]
+    is_edge[repeats] |= (rows.X[order[repeats]] != rows.X[order[repeats - 1]]).any(axis=1)
+    edges = np.flatnonzero(is_edge)
     firsts = edges[:-1]
-    return DistinctRows(
-        ordered.X.take(firsts, axis=0), edges[1:] - firsts, columns[firsts], np.add.reduceat(amounts, firsts)
-    )
+    counts, amounts = edges[1:] - firsts, np.add.reduceat(amounts, firsts)
+    tiled = arrange_in_tiles(rows.X, order[firsts])
+    firsts = firsts[tiled]
+    return DistinctRows(rows.X.take(order[firsts], axis=0), counts[tiled], columns[firsts], amounts[tiled])
+
+
+def _hash_order(rows: TrainingRows) -> tuple[np.ndarray, np.ndarray]:
+    """The order by a hash of the features, then by target; and the places in it where a hash repeats."""
+    bits = rows.X.view(np.uint64)
+    bits.flags.writeable = False  # or Numba would compile the kernel once for each kind of array
+    hashes = np.empty(len(bits), np.uint64)
+    _fill_hashes(bits, hashes)
+    order = hashes.argsort()
+    ascending = hashes[order]
+    repeats = np.flatnonzero(ascending[1:] == ascending[:-1]) + 1
+    return np.lexsort((rows.y, hashes)) if len(repeats) else order, repeats
 
 
 @njit(cache=True, nogil=True)
-def _hash_rows(bits: np.ndarray) -> np.ndarray:
-    hashes = np.empty(len(bits), np.uint64)
+def _fill_hashes(bits: np.ndarray, hashes: np.ndarray) -> None:
+    """Sum a scrambled form of each cell, salted with its column."""
+    odd, other_odd = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xBF58476D1CE4E5B9)
+    minus_zero, half = np.uint64(1 << 63), np.uint64(32)
     for i in range(len(bits)):
-        state = np.uint64(1)
+        total = np.uint64(0)
         for f in range(bits.shape[1]):
+            cell = (np.uint64(0) if bits[i, f] == minus_zero else bits[i, f]) + np.uint64(f) * odd
             # Round numbers differ only in their high bits, which a product alone never carries down.
-            state ^= bits[i, f]
-            state = (state ^ (state >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-            state = (state ^ (state >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
-        hashes[i] = state
-    return hashes
+            cell = (cell ^ (cell >> half)) * other_odd
+            cell = (cell ^ (cell >> half)) * odd
+            total += cell ^ (cell >> half)
+        hashes[i] = total

@@ -19,10 +19,9 @@ from knndt.models.base import (
     SharedRegressor,
     TrainingRows,
 )
-from knndt.models.distances import Measure, check_distance, feature_weights, measure_for
+from knndt.models.distances import check_distance, feature_weights, measure_for
 from knndt.models.distinct import DistinctRows, distinct_rows
 from knndt.models.neighbours import N_FIELDS, Neighbours, find_neighbours, neighbour_distances
-from knndt.models.screening import tile_order
 from knndt.models.similarities import SIMILARITIES, vote
 
 # Starting a thread pays from about this many (query, point, feature) triples.
@@ -64,7 +63,8 @@ class KNN(SharedEstimator):
     def fit_rows(self, rows: TrainingRows, settings: Settings) -> Self:
         self.n_rows_ = len(rows.X)
         self._largest_k(settings)
-        self.points_, self.counts_, self.columns_, self.amounts_ = rows.derived(_tiled_rows)
+        self.points_, self.counts_, self.columns_, self.amounts_ = rows.derived(distinct_rows)
+        self.distance_, self.p_ = str(self.distance), float(self.p)
         self.weights_ = feature_weights(self.distance, rows)
         self.n_columns_ = max(rows.n_classes, 1)
         self.n_features_in_ = rows.X.shape[1]
@@ -90,9 +90,9 @@ class KNN(SharedEstimator):
 
     def _in_parallel(self, X: np.ndarray, summarise: Callable[[Neighbours], np.ndarray]) -> np.ndarray:
         """Search in batches small enough to hold, on as many threads as are worth starting."""
-        self.check_params()  # `set_params` may have changed them since the fit
+        self.check_params()  # `set_params` may have changed the free ones since the fit
         search = self._searcher(self.own_setting())
-        threads = min(len(X) * self.points_.size // WORK_PER_THREAD, len(X))
+        threads = len(X) * self.points_.size // WORK_PER_THREAD
         threads = min(threads, effective_n_jobs(self.n_jobs or -1)) if threads > 1 else 1
         needed = len(X) * (int(self.k) + self.n_columns_) * N_FIELDS * 8
         batches = np.array_split(X, min(threads * (needed // (BLOCK_BYTES * threads) + 1), len(X)))
@@ -104,7 +104,7 @@ class KNN(SharedEstimator):
     def _searcher(self, settings: Settings) -> Callable[[np.ndarray], Neighbours]:
         k, with_cosines = self._largest_k(settings), "cosine" in settings["similarity"]
         training = DistinctRows(*map(_writable, (self.points_, self.counts_, self.columns_, self.amounts_)))
-        measure: Measure = measure_for(self.distance, training.points, _writable(self.weights_), self.p)
+        measure = measure_for(self.distance_, training.points, _writable(self.weights_), self.p_)
         return lambda X: find_neighbours(measure, training, _writable(X), k, self.n_columns_, with_cosines)
 
     def _largest_k(self, settings: Settings) -> int:
@@ -117,7 +117,7 @@ class KNN(SharedEstimator):
 class KNNClassifier(SharedClassifier, KNN):
     """A class's probability is its members' share of the similarity of the K nearest training rows.
 
-    Rows tied at the Kth distance share the remaining places equally, so the order of the rows decides nothing.
+    Rows tied at the Kth distance share the remaining places equally, so their order decides nothing.
 
     Parameters
     ----------
@@ -144,12 +144,6 @@ class KNNRegressor(SharedRegressor, KNN):
 
     The parameters, and the treatment of ties, are those of `KNNClassifier`.
     """
-
-
-def _tiled_rows(rows: TrainingRows) -> DistinctRows:
-    distinct = distinct_rows(rows)
-    order = tile_order(distinct.points)
-    return DistinctRows(*(field.take(order, axis=0) for field in distinct))
 
 
 def _is_whole(value: object) -> bool:

@@ -1,8 +1,8 @@
 """Each query's nearest training rows, found once at the largest K and kept in a form that serves every K.
 
-Rows at one distance are a *ring*. A ring can be huge, so it is summed: one entry for each class in it. For K = 3
-and rows at distances 1 (a), 2 (a), 2 (b), 2 (a), 5 (b), the entries are (1, a, 1 row), (2, a, 2 rows) and
-(2, b, 1 row).
+Rows at one distance are a *ring*. A ring can be huge, so it is summed: one entry for each class in it. With
+K = 3 and rows at distances 1 (a), 2 (a), 2 (b), 2 (a), 5 (b), the entries are (1, a, one row),
+(2, a, two rows) and (2, b, one row).
 """
 
 from typing import NamedTuple
@@ -10,16 +10,15 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from knndt.models.distances import Measure
+from knndt.models.distances import Candidates, Measure
 from knndt.models.distinct import DistinctRows
 
-PAIRS_AT_ONCE = 2**21
 # Above this K, a real sort pays for itself before the insertion sort in `_list_nearest`.
 LONG_LIST = 512
 
 # The fields of an entry. The last two are ROWS and AMOUNT with each row weighted by its cosine.
-DISTANCE, COLUMN, ROWS, AMOUNT, COSINE_ROWS, COSINE_AMOUNT = range(6)
 N_FIELDS = 6
+DISTANCE, COLUMN, ROWS, AMOUNT, COSINE_ROWS, COSINE_AMOUNT = range(N_FIELDS)
 
 
 class Neighbours(NamedTuple):
@@ -30,22 +29,18 @@ class Neighbours(NamedTuple):
 def find_neighbours(
     measure: Measure, training: DistinctRows, queries: np.ndarray, k: int, n_columns: int, with_cosines: bool
 ) -> Neighbours:
-    n_points = len(training.points)
-    k = min(k, n_points)
-    found = Neighbours(
-        np.empty((len(queries), min(k - 1 + n_columns, n_points), N_FIELDS)), np.empty(len(queries), np.int64)
-    )
-    norms = _norms(training.points) if with_cosines else np.empty(0)
-    order = measure.visiting_order(queries)
-    step = max(PAIRS_AT_ONCE // n_points // 16, 1) * 16
-    for first in range(0, len(queries), step):
-        positions = order[first : first + step]
-        batch = queries.take(positions, axis=0)
-        starts, points, distances = _nearest(measure, batch, k)
-        cosines = np.zeros(len(points))
-        if with_cosines:
-            _fill_cosines(batch, _norms(batch), training.points, norms, starts, points, cosines)
-        _sum_rings(starts, points, distances, cosines, *training[1:], n_columns, positions, *found)
+    k = min(k, len(training.points))
+    room = min(k - 1 + n_columns, len(training.points))
+    found = Neighbours(np.empty((len(queries), room, N_FIELDS)), np.empty(len(queries), np.int64))
+    norms = (_norms(queries), _norms(training.points)) if with_cosines else None
+    for candidates in measure.candidates(queries, k):
+        nearest = _nearest(candidates, k)
+        cosines = np.zeros(len(nearest.points))
+        if norms:
+            _fill_cosines(
+                queries, training.points, *norms, nearest.batch, nearest.starts, nearest.points, cosines
+            )
+        _sum_rings(*nearest, cosines, training.counts, training.columns, training.amounts, n_columns, *found)
     return found
 
 
@@ -58,14 +53,15 @@ def neighbour_distances(neighbours: Neighbours, k: int) -> np.ndarray:
     return distances
 
 
-def _nearest(measure: Measure, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    starts, points, distances = measure.candidates(queries, k)
+def _nearest(candidates: Candidates, k: int) -> Candidates:
+    """Each query's `k` nearest points and all that tie with the last, by distance and then by point."""
+    batch, starts, points, distances = candidates
     if k > LONG_LIST:
-        order = np.lexsort((distances, np.repeat(np.arange(len(queries)), np.diff(starts))))
+        order = np.lexsort((distances, np.repeat(np.arange(len(batch)), np.diff(starts))))
         points, distances = points[order], distances[order]
-    nearest = np.zeros_like(starts), np.empty_like(points), np.empty_like(distances)
+    nearest = np.zeros(len(starts), np.int64), np.empty_like(points), np.empty_like(distances)
     _list_nearest(starts, points, distances, k, *nearest)
-    return nearest[0], nearest[1][: nearest[0][-1]], nearest[2]
+    return Candidates(batch, *nearest)
 
 
 def _norms(X: np.ndarray) -> np.ndarray:
@@ -73,15 +69,21 @@ def _norms(X: np.ndarray) -> np.ndarray:
 
 
 @njit(cache=True, nogil=True)
-def _list_nearest(starts, points, distances, k, new_starts, new_points, new_distances):
-    """Keep each query's `k` nearest points and all that tie with the last, by distance and then by point."""
-    one = np.uint64(1)
+def _list_nearest(
+    starts: np.ndarray,
+    points: np.ndarray,
+    distances: np.ndarray,
+    k: int,
+    new_starts: np.ndarray,
+    new_points: np.ndarray,
+    new_distances: np.ndarray,
+) -> None:
+    one = np.uint64(1)  # unsigned indices spare Numba's check for negative ones
     for i in range(len(starts) - 1):
         first = end = np.uint64(new_starts[i])
-        full = first + np.uint64(k)
         for j in range(starts[i], starts[i + 1]):
             distance = distances[j]
-            if end < full:
+            if end < first + np.uint64(k):
                 end += one
             elif distance >= new_distances[end - one]:
                 continue
@@ -99,23 +101,43 @@ def _list_nearest(starts, points, distances, k, new_starts, new_points, new_dist
 
 
 @njit(cache=True, nogil=True)
-def _fill_cosines(queries, query_norms, training, norms, starts, points, cosines):
-    for i in range(len(queries)):
+def _fill_cosines(
+    queries: np.ndarray,
+    training: np.ndarray,
+    query_norms: np.ndarray,
+    training_norms: np.ndarray,
+    batch: np.ndarray,
+    starts: np.ndarray,
+    points: np.ndarray,
+    cosines: np.ndarray,
+) -> None:
+    for i in range(len(batch)):
+        query = queries[batch[i]]
         for j in range(starts[i], starts[i + 1]):
             point, product = points[j], 0.0
-            for f in range(queries.shape[1]):
-                product += queries[i, f] * training[point, f]
-            scale = query_norms[i] * norms[point]
+            for f in range(len(query)):
+                product += query[f] * training[point, f]
+            scale = query_norms[batch[i]] * training_norms[point]
             cosines[j] = max(product, 0.0) / scale if 0 < scale < np.inf else 0.0
 
 
 @njit(cache=True, nogil=True)
 def _sum_rings(
-    starts, points, distances, cosines, counts, columns, amounts, n_columns, positions, entries, lengths
-):
+    batch: np.ndarray,
+    starts: np.ndarray,
+    points: np.ndarray,
+    distances: np.ndarray,
+    cosines: np.ndarray,
+    counts: np.ndarray,
+    columns: np.ndarray,
+    amounts: np.ndarray,
+    n_columns: int,
+    entries: np.ndarray,
+    lengths: np.ndarray,
+) -> None:
     latest = np.empty(n_columns, np.int64)  # each column's latest entry
-    for i in range(len(positions)):
-        own = entries[positions[i]]
+    for i in range(len(batch)):
+        own = entries[batch[i]]
         for column in range(n_columns):
             latest[column] = -1
         length = ring = 0
@@ -135,4 +157,4 @@ def _sum_rings(
             own[entry, AMOUNT] += amounts[point]
             own[entry, COSINE_ROWS] += counts[point] * cosines[j]
             own[entry, COSINE_AMOUNT] += amounts[point] * cosines[j]
-        lengths[positions[i]] = length
+        lengths[batch[i]] = length

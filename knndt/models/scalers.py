@@ -86,7 +86,7 @@ class Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             return X
         if self.kind == "rank":
             ranks = X.T.copy()
-            _replace_with_mid_ranks(ranks, np.require(self.sorted_columns_, requirements="CW"))
+            _replace_with_mid_ranks(ranks, np.require(self.sorted_columns_, requirements=["C", "W"]))
             return ranks.T.copy()
         scaled = (X - self.centre_) / self.width_
         if self.kind != "discriminant":

@@ -1,4 +1,7 @@
-"""From neighbours to predictions: a mean weighted by similarity, for many K in one walk outwards."""
+"""From neighbours to predictions: a mean weighted by similarity, for many K in one walk outwards.
+
+When K ends inside a ring of `rows` tied rows, with `places` left, each of them counts for places / rows.
+"""
 
 import numpy as np
 from numba import njit
@@ -6,62 +9,82 @@ from numba import njit
 from knndt.models.neighbours import AMOUNT, COLUMN, COSINE_AMOUNT, COSINE_ROWS, DISTANCE, ROWS, Neighbours
 
 SIMILARITIES = ("constant", "inverse_distance", "cosine")
-CONSTANT, INVERSE_DISTANCE, COSINE = range(3)
+CONSTANT, INVERSE_DISTANCE, COSINE = range(len(SIMILARITIES))
 # Votes this close, relative to their size, are a tie that rounding has hidden: 1/2 + 1/3 + 1/6 against 1.
 TIED = 1e-13
+
+_inlined = njit(error_model="numpy", forceinline=True)
 
 
 def vote(neighbours: Neighbours, ks: np.ndarray, similarities: np.ndarray, n_columns: int) -> np.ndarray:
     """Predictions of shape (settings, queries, columns)."""
     predictions = np.empty((len(ks), len(neighbours.lengths), n_columns))
-    by_k = np.argsort(ks)
+    by_k = ks.argsort()
     for similarity, name in enumerate(SIMILARITIES):
-        chosen = by_k[similarities[by_k] == name]
-        if len(chosen):
-            _vote(*neighbours, similarity, ks[chosen], chosen, predictions)
+        settings = by_k[similarities[by_k] == name]
+        if len(settings):
+            _vote(*neighbours, similarity, ks[settings], settings, predictions)
     return predictions
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _vote(entries, lengths, similarity, ks, settings, predictions):
+def _vote(
+    entries: np.ndarray,
+    lengths: np.ndarray,
+    similarity: int,
+    ks: np.ndarray,
+    settings: np.ndarray,
+    predictions: np.ndarray,
+) -> None:
+    """Fill `predictions[settings[s]]` with the vote of the `ks[s]` nearest rows. `ks` ascends."""
     n_columns = predictions.shape[2]
-    inside, ring = np.empty(n_columns), np.empty(n_columns)
+    inside, ring = np.empty(n_columns), np.empty(n_columns)  # each column's votes
     for i in range(len(lengths)):
-        for c in range(n_columns):
-            inside[c] = ring[c] = 0.0
-        rows_inside = weight_inside = 0.0
-        by_cosine = False
+        own = entries[i, : lengths[i]]
         start = s = 0
-        while s < len(ks) and start < lengths[i]:
-            distance = entries[i, start, DISTANCE]
-            end, rows, cosine = start, 0.0, 0.0
-            while end < lengths[i] and (end == start or entries[i, end, DISTANCE] == distance):
-                rows += entries[i, end, ROWS]
-                cosine += entries[i, end, COSINE_ROWS]
-                end += 1
-            if similarity == COSINE and cosine > 0 and not by_cosine:
-                by_cosine, weight_inside = True, 0.0
+        rows_inside = weight_inside = top_inside = 0.0
+        by_cosine = False
+        while s < len(ks) and start < len(own):
+            end, rows, cosines = _ring_from(own, start)
+            # Until a ring has a positive cosine, all vote equally. That ring starts the count afresh.
+            first_cosine = similarity == COSINE and cosines > 0 and not by_cosine
+            if start == 0 or first_cosine:
+                by_cosine, weight_inside, top_inside = first_cosine, 0.0, 0.0
                 for c in range(n_columns):
-                    inside[c] = 0.0
-            scale = entries[i, 0, DISTANCE] / distance if similarity == INVERSE_DISTANCE and start else 1.0
-            weight = cosine if by_cosine else rows * scale
+                    inside[c] = ring[c] = 0.0
+            # Relative to the nearest ring, 1/d is finite, and is 0 beyond a ring at distance 0.
+            scale = own[0, DISTANCE] / own[start, DISTANCE] if similarity == INVERSE_DISTANCE and start else 1
+            weight = cosines if by_cosine else rows * scale
             for e in range(start, end):
-                ring[np.uint64(entries[i, e, COLUMN])] = (
-                    entries[i, e, COSINE_AMOUNT] if by_cosine else entries[i, e, AMOUNT] * scale
-                )
+                ring[_column(own, e)] = own[e, COSINE_AMOUNT] if by_cosine else own[e, AMOUNT] * scale
             while s < len(ks) and ks[s] <= rows_inside + rows:
-                places, setting = ks[s] - rows_inside, np.uint64(settings[s])
-                total = weight_inside * rows + weight * places
-                top = 0.0
-                for c in range(n_columns):
-                    top = max(top, inside[c] * rows + ring[c] * places)
+                # Every term is multiplied by `rows`, so that whole counts stay exact.
+                places = ks[s] - rows_inside
+                top, total = top_inside * rows, weight_inside * rows + weight * places
+                for e in range(start, end):
+                    top = max(top, inside[_column(own, e)] * rows + ring[_column(own, e)] * places)
+                tied = top * (1 - TIED) if n_columns > 1 else np.inf
+                prediction = predictions[settings[s], i]
                 for c in range(n_columns):
                     votes = inside[c] * rows + ring[c] * places
-                    predictions[setting, i, c] = (top if votes >= top * (1 - TIED) else votes) / total
+                    prediction[c] = (top if votes > tied else votes) / total
                 s += 1
-            for c in range(n_columns):
-                inside[c] += ring[c]
-                ring[c] = 0.0
-            rows_inside += rows
-            weight_inside += weight
-            start = end
+            for e in range(start, end):
+                column = _column(own, e)
+                inside[column], ring[column] = inside[column] + ring[column], 0.0
+                top_inside = max(top_inside, inside[column])
+            start, rows_inside, weight_inside = end, rows_inside + rows, weight_inside + weight
+
+
+@_inlined
+def _ring_from(entries: np.ndarray, start: int) -> tuple[int, float, float]:
+    """Where the ring that begins at `start` ends, its number of rows, and the sum of their cosines."""
+    end, rows, cosines = start + 1, entries[start, ROWS], entries[start, COSINE_ROWS]
+    while end < len(entries) and entries[end, DISTANCE] == entries[start, DISTANCE]:
+        end, rows, cosines = end + 1, rows + entries[end, ROWS], cosines + entries[end, COSINE_ROWS]
+    return end, rows, cosines
+
+
+@_inlined
+def _column(entries: np.ndarray, e: int) -> np.uint32:
+    return np.uint32(entries[e, COLUMN])

@@ -154,6 +154,13 @@ def test_a_class_missing_from_the_training_rows_keeps_its_column(distance):
     assert not probabilities[:, 1::2].any()
 
 
+def test_a_new_k_applies_at_once_but_a_new_distance_waits_for_a_fit():
+    X, y, queries = tied_table(KNNClassifier)
+    model = KNNClassifier(3, "correlation_weighted").fit(X, y).set_params(k=8, distance="manhattan")
+    expected = KNNClassifier(8, "correlation_weighted").fit(X, y).predict_proba(queries)
+    assert_array_equal(model.predict_proba(queries), expected)
+
+
 def test_threads_and_batches_change_nothing(monkeypatch):
     X, y, queries = tied_table(KNNClassifier, 3000, 8)
     model = KNNClassifier(similarity="cosine", n_jobs=1).fit(X, y)
