@@ -86,14 +86,14 @@ KINDS = (
         "curves-by-complexity",
         "curves:by_complexity",
         "settings",
-        "The same model, made simpler and richer.",
+        "The same model, made simpler and richer. A small K or a large depth follows the rows closely.",
         varies_complexity,
     ),
     FigureKind(
         "search",
         "search:history",
         "settings",
-        "How the search went, and which settings account for the differences between its trials.",
+        "How the search went. Importance is Optuna's estimate of how much a setting matters to a good score.",
         lambda study: study.result.trials - study.result.failed > 1,
     ),
     FigureKind(
@@ -109,8 +109,8 @@ KINDS = (
         "importances",
         "columns:importances",
         "columns",
-        "A longer bar marks a column that matters more. Each method has its own units, so compare the "
-        "order of the columns. A coefficient's sign gives its direction.",
+        "The further right a bar reaches, the more the column matters; a coefficient matters in either "
+        "direction. Each method has its own units, so compare the order of the columns.",
         lambda study: any(study.result.importances.values()),
         shared=True,
     ),

@@ -2,7 +2,8 @@
 
 import re
 
-from knndt.records import DataSummary
+from knndt.records import DataSummary, Params, StudyRecord
+from knndt.reporting.verdicts import setting
 
 # Line breaks, and what XML cannot hold.
 UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -29,6 +30,14 @@ def chance_precision(data: DataSummary) -> float:
     if data.positive is None:
         return 1 / len(data.classes)
     return data.classes[data.positive] / data.rows
+
+
+def complexity_name(record: StudyRecord) -> str:
+    return "K" if record.complexity == "k" else "depth"
+
+
+def in_full(params: Params) -> str:
+    return ", ".join(f"{name}={setting(value)}" for name, value in params.items()) or "the default settings"
 
 
 def counted(count: int, noun: str) -> str:

@@ -57,14 +57,14 @@ def _data(record: StudyRecord) -> str:
     features = counted(len(data.features), "feature") + (
         f", {categorical} categorical" if categorical else ""
     )
-    outcome = "a number"
+    outcome = "numeric"
     if len(data.classes) > MOST_NAMED:
-        sizes = data.classes.values()
-        outcome = f"{len(sizes)} classes of {min(sizes):,} to {max(sizes):,} rows"
+        ends = sorted({min(data.classes.values()), max(data.classes.values())})
+        outcome = f"{len(data.classes)} classes of {' to '.join(f'{end:,}' for end in ends)} rows each"
     elif data.classes:
-        outcome = ", ".join(f"{name}: {counted(count, 'row')}" for name, count in data.classes.items())
+        outcome = _series([f"{count:,} “{name}”" for name, count in data.classes.items()])
     size = f"{data.rows:,} rows; {features}"
-    return f"We predicted {data.target} ({outcome}) in the {record.dataset} data ({size})."
+    return f"We analysed the {record.dataset} data ({size}), with the target “{data.target}” ({outcome})."
 
 
 def _exclusions(record: StudyRecord) -> str:
@@ -147,14 +147,14 @@ def _selection(study: FinishedStudy) -> str:
 def _assessment(study: FinishedStudy) -> str:
     protocol, searched = study.record.protocol, study.result.trials > 1
     if protocol.evaluation == "cv":
-        if searched or study.record.replay:
-            return (
-                f"Reported scores are means over {_cross_validation(protocol)}; "
-                "because the same data selected the configuration, they are optimistic."
-            )
-        return f"Reported scores are means over {_cross_validation(protocol)}."
+        bias = "; because the same data selected the configuration, they are optimistic"
+        chosen_here = searched or study.record.replay
+        return f"Reported scores are means over {_cross_validation(protocol)}{bias if chosen_here else ''}."
     if protocol.evaluation == "holdout":
-        return "Performance was measured once, on the test rows of an 80/20 split, which selection never saw."
+        seen = "selection never saw"
+        if study.record.replay:
+            seen = "makes it optimistic if the earlier search saw them"
+        return f"Performance was measured once, on the test rows of an 80/20 split, which {seen}."
     single = protocol.outer_splits == 1
     outer = "a single 80/20 split" if single else _cross_validation(protocol)
     if not searched:
@@ -173,20 +173,20 @@ def _folds(record: StudyRecord, models: int) -> str:
         traits.append("stratified by class")
     if models > 1:
         traits.append("shared by the models")
-    together = [f"rows of the same group, by {data.groups},"] if data.groups else []
+    together = [f"rows of the same group (from “{data.groups}”)"] if data.groups else []
     if protocol.copies:
         together.append(f"duplicated rows ({protocol.copies:,} beyond the first of each)")
     sentence = f"Splits were {_series(traits)}"
     if not together:
         return f"{sentence}."
-    count = f" ({protocol.groups:,} groups)" if data.groups and protocol.groups else ""
+    count = f", which gave {protocol.groups:,} independent groups" if data.groups and protocol.groups else ""
     return f"{sentence}; {_series(together)} were never separated{count}."
 
 
 def _metrics(data: DataSummary) -> str:
     if not data.classes:
         return "The baseline predicts the mean of the training rows."
-    subject = f"The positive class was {data.positive}"
+    subject = f"The positive class was “{data.positive}”"
     if data.positive is None:
         subject = "Class-wise metrics are macro averages, each class against the rest"
     return f"{subject}, and the baseline predicts the class shares of the training rows."

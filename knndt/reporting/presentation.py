@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from filelock import FileLock
+
 from knndt.errors import UserError, listing, unknown
 from knndt.reporting.catalogue import KINDS, kinds_for
 from knndt.reporting.gallery import MapJobs, is_stamped, job_for, pictures, stamp, stamp_file
@@ -29,13 +31,15 @@ def present(studies: Sequence[FinishedStudy], map_jobs: MapJobs = map) -> None:
     drawn = pictures(studies, map_jobs=map_jobs)
     report = render_page(studies, drawn)
     for study in outdated:
-        remove(stamp_file(study))
-        with replacing(study.files.figures) as scratch:
-            scratch.mkdir()
-            for kind, svg in drawn[study].items():
-                (scratch / kind.file).write_bytes(svg)
-        write_text(study.files.report, report)
-        write_text(stamp_file(study), stamp(studies))
+        # A process that runs another model of the dataset presents this study too.
+        with FileLock(stamp_file(study).with_suffix(".lock")):
+            remove(stamp_file(study))
+            with replacing(study.files.figures) as scratch:
+                scratch.mkdir()
+                for kind, svg in drawn[study].items():
+                    (scratch / kind.file).write_bytes(svg)
+            write_text(study.files.report, report)
+            write_text(stamp_file(study), stamp(studies))
 
 
 def _is_presented(study: FinishedStudy, studies: Sequence[FinishedStudy]) -> bool:

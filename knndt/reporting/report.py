@@ -13,7 +13,7 @@ from knndt.records import DataSummary
 from knndt.reporting import report_tables, verdicts
 from knndt.reporting.catalogue import FigureKind
 from knndt.reporting.gallery import Pictures, paired_groups, pictures
-from knndt.reporting.labels import counted
+from knndt.reporting.labels import counted, in_full
 from knndt.reporting.methods import methods_paragraph
 from knndt.store.folder import FinishedStudy
 
@@ -132,6 +132,7 @@ def _template() -> Template:
         verdicts=verdicts,
         metrics=METRICS,
         overview=overview,
+        in_full=in_full,
         top_rules=top_rules,
         methods_paragraph=methods_paragraph,
     )

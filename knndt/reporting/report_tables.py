@@ -1,22 +1,25 @@
 """The report's tables, as plain text."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from math import floor, log10
 from typing import Any
 
 from knndt.analysis.effects import best_by, win_counts
 from knndt.metric_names import METRICS, METRICS_BY_TASK, loss_sign
 from knndt.records import DataSummary, Estimate, Trial
+from knndt.reporting import leaderboard
 from knndt.reporting.importance_order import METHOD_NAMES, ablated_columns, importance_series, ranked_columns
-from knndt.reporting.labels import shorten
-from knndt.reporting.verdicts import HEADLINE_WORDS, number, score_caveat, setting, short_name
+from knndt.reporting.labels import complexity_name, in_full, shorten
+from knndt.reporting.verdicts import HEADLINE_WORDS, number, score_caveat, setting
+from knndt.search.space import is_number
 from knndt.store.folder import FinishedStudy
 
 MOST_VALUES = 10
 METHOD_NOTES = {
-    "ablation": "Ablation: how much the {metric} worsens when the model is refitted without the column.",
-    "permutation": "Permutation: how much it worsens when the column is shuffled in the held-out rows.",
-    "linear": "Linear regression: the coefficient of the standardised column.",
+    "permutation": "Permutation: how much the held-out {metric} worsens when the column is shuffled.",
+    "linear": "Linear regression: the coefficient of the standardised column, or the root sum of "
+    "squares where it has several.",
     "forest": "Random forest: the column's share of the impurity removed.",
 }
 
@@ -38,23 +41,27 @@ class Table:
     note: str = ""
 
 
-def _estimate(estimate: Estimate) -> Cell:
-    return Cell(number(estimate.value), f"({number(estimate.low)} to {number(estimate.high)})")
+def _estimate(estimate: Estimate, show: Callable[[float], str] = number) -> Cell:
+    return Cell(show(estimate.value), f"({show(estimate.low)} to {show(estimate.high)})")
+
+
+def _alike(values: Sequence[float]) -> Callable[[float], str]:
+    """One number of decimals for a whole column: enough for three digits of its largest value."""
+    largest = max(map(abs, values), default=0) or 1
+    if not 1e-5 < largest < 1e12:
+        return number
+    return f"{{:z,.{max(0, 2 - floor(log10(largest)))}f}}".format
 
 
 def _optional(value: float | None) -> Cell:
     return Cell("" if value is None else number(value))
 
 
-def leaderboard(studies: Sequence[FinishedStudy]) -> Table:
-    rows: list[list[str | Cell]] = []
-    for study in studies:
-        record, result, metric = study.record, study.result, study.record.protocol.metric
-        measure = f"{HEADLINE_WORDS[record.headline]} {METRICS[metric].label}"
-        scores = [_estimate(result.headline[metric]), _optional(result.baseline[metric])]
-        rows.append([record.dataset, record.model, short_name(result.best_params), measure, *scores])
-    note = "Scores of different datasets are not comparable. Intervals are approximate, at 95%."
-    return Table("Leaderboard", ["Dataset", "Model", "Winner", "Measure", "Score", "Baseline"], rows, note)
+def leaderboards(studies: Sequence[FinishedStudy]) -> list[Table]:
+    return [
+        Table(f"Leaderboard: {header[2]}", header, [[*row[:2], *map(Cell, row[2:])] for row in rows])
+        for header, *rows in leaderboard.score_tables(studies)
+    ]
 
 
 def data_tables(data: DataSummary) -> list[Table]:
@@ -96,8 +103,7 @@ def score_tables(studies: Sequence[FinishedStudy]) -> list[Table]:
     winners: list[list[str | Cell]] = [
         [
             study.record.model,
-            ", ".join(f"{name} {setting(value)}" for name, value in study.result.best_params.items())
-            or "defaults",
+            in_full(study.result.best_params),
             Cell(
                 f"{study.result.trials:,}", f"({study.result.failed:,} failed)" if study.result.failed else ""
             ),
@@ -148,7 +154,7 @@ def _best_score(study: FinishedStudy, trial: Trial | None, among: Sequence[Trial
         return Cell("", "not tried")
     metric, size = study.record.protocol.metric, study.record.complexity
     best = min(loss_sign(metric) * other.scores[metric] for other in among)
-    remark = f"({short_name({size: trial.params[size]})})" if size else ""
+    remark = f"({complexity_name(study.record)} {trial.params[size]})" if size else ""
     return Cell(number(trial.scores[metric]), remark, loss_sign(metric) * trial.scores[metric] == best)
 
 
@@ -193,48 +199,57 @@ def wins(study: FinishedStudy) -> Table | None:
     ]
     return Table(
         f"How often each choice won, in {len(splits)} outer folds",
-        ["Setting", "Value (wins)"],
+        ["Setting", "Winning values"],
         rows,
         "Where the wins are scattered, the data do not settle the choice.",
     )
 
 
 def _tally(counts: Sequence[tuple[Any, int]]) -> str:
-    named = ", ".join(f"{shorten(setting(value), 60)} ({won})" for value, won in counts[:MOST_VALUES])
-    rest = sum(won for _, won in counts[MOST_VALUES:])
-    return f"{named}, others ({rest})" if rest else named
+    """Each value's wins or, for many different numbers, how they spread."""
+    if len(counts) > MOST_VALUES and all(is_number(value) for value, _ in counts):
+        won = sorted(value for value, times in counts for _ in range(times))
+        quarter = len(won) // 4
+        return f"{len(counts)} values from {_span(won)}; the middle half from {_span(won[quarter:-quarter])}"
+    return ", ".join(f"{shorten(setting(value), 60)} ({times}×)" for value, times in counts)
 
 
 def column_tables(studies: Sequence[FinishedStudy]) -> list[Table]:
+    return [table for table in (_ablations(studies), _importances(studies)) if table.rows]
+
+
+def _ablations(studies: Sequence[FinishedStudy]) -> Table:
     changes = {
         study.record.model: {entry.feature: entry.change for entry in study.result.ablations}
         for study in studies
         if study.result.ablations
     }
+    show = _alike([end for own in changes.values() for one in own.values() for end in (one.low, one.high)])
+    return Table(
+        f"Change in {METRICS[studies[0].record.protocol.metric].label} without each column",
+        ["Column", *changes],
+        [
+            [name, *(_estimate(own[name], show) for own in changes.values())]
+            for name in ablated_columns(studies)
+        ],
+        "The score without the column, minus the score with it. Intervals are approximate, at 95%.",
+    )
+
+
+def _importances(studies: Sequence[FinishedStudy]) -> Table:
     series = importance_series(studies)
-    measures = [(method, *entry) for method, by_model in series.items() for entry in by_model.items()]
+    names = ranked_columns(series)
+    series.pop("ablation", None)  # it has a table of its own
+    columns = {}
+    for method, by_model in series.items():
+        show = _alike([value for values in by_model.values() for value in values.values()])
+        for model, values in by_model.items():
+            heading = METHOD_NAMES[method] + (f", {model}" if model else "")
+            columns[heading] = [Cell(show(values[name])) for name in names]
     metric = METRICS[studies[0].record.protocol.metric].label
-    tables = [
-        Table(
-            f"Change in {metric} without each column",
-            ["Column", *changes],
-            [
-                [name, *(_estimate(own[name]) for own in changes.values())]
-                for name in ablated_columns(studies)
-            ],
-            "The score without the column, minus the score with it. Intervals are approximate, at 95%.",
-        ),
-        Table(
-            "Importance of each column",
-            [
-                "Column",
-                *(METHOD_NAMES[method] + (f", {model}" if model else "") for method, model, _ in measures),
-            ],
-            [
-                [name, *(_optional(values.get(name)) for *_, values in measures)]
-                for name in ranked_columns(series)
-            ],
-            " ".join(METHOD_NOTES[method].format(metric=metric) for method in series),
-        ),
-    ]
-    return [table for table in tables if table.rows]
+    return Table(
+        "Importance of each column",
+        ["Column", *columns],
+        [list(row) for row in zip(names, *columns.values(), strict=True)],
+        " ".join(METHOD_NOTES[method].format(metric=metric) for method in series),
+    )

@@ -55,7 +55,7 @@ def _regression(curves: Curves, scores: Scores, data: DataSummary, title: str) -
     plot = _plot(
         210,
         f"RMSE {number(scores['rmse'])}, R² {number(scores['r2'])}",
-        _axes(f"Actual {escape(shorten(data.target, 40))}", "Predicted", _round_ticks(low, span), 68),
+        _axes(f"Actual: {escape(shorten(data.target, 64))}", "Predicted", _round_ticks(low, span), 68),
         f'<path d="M{points(actual + actual[::-1], above + below[::-1])}z" fill="{LINE}" opacity=".2"/>'
         f'<path d="M0 0 1 1" {CHANCE}/><path d="M{points(actual, predicted)}" {CURVE}/>',
     )

@@ -70,7 +70,7 @@ def test_regression_stays_inside_its_frame_in_any_units(scale, shift):
     (points,) = curve_points(svg)
     assert ((points > 0) & (points < 1)).all()
     np.testing.assert_allclose(points[:, 0], points[::-1, 1])
-    assert {"Actual <price>", "RMSE 54.32, R² 0.400"} <= set(texts(svg))
+    assert {"Actual: <price>", "RMSE 54.32, R² 0.400"} <= set(texts(svg))
 
 
 def test_it_needs_no_matplotlib():

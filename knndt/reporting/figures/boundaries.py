@@ -34,7 +34,7 @@ def surfaces(study: FinishedStudy) -> Figure:
         f"{canvas.about(study)}, refitted on two columns. {meaning} {dots}.",
         legend=legend,
         grid=(ceil(len(images) / columns), columns),
-        plot_height=2.3,
+        plot_height=2.3 if len(images) > 1 else 4.0,
         left=0.9,
         above=0.28,
     )
@@ -49,7 +49,10 @@ def surfaces(study: FinishedStudy) -> Figure:
             axes.contour(found.xs, found.ys, surface, [0.5], colors="#444444", linewidths=0.8)
         if len(data.classes) > len(canvas.COLOURS):
             _name_regions(axes, found, surface, list(data.classes))
-        canvas.label(axes, str(found.columns[0]), str(found.columns[1]), str(title))
+        canvas.label(axes, str(found.columns[0]), title=str(title))
+    middle = (all_axes[0].get_position().y1 + all_axes[-1].get_position().y0) / 2
+    name = canvas.fitted(str(found.columns[1]), 0.85 * figure.get_figheight())
+    figure.supylabel(name, x=0.015, y=middle, size=9)
     for axes in all_axes[len(images) :]:
         axes.remove()
     return figure
@@ -68,12 +71,14 @@ def _by_class(found: Boundaries, data: DataSummary) -> Colouring:
         for place, code in enumerate(order)
     }
     groups = [(found.point_targets == code, style) for code, style in styles.items()]
-    legend = [(canvas.fitted(names[code], 2), style | {"markersize": 6}) for code, style in styles.items()]
+    legend = [(canvas.fitted(names[code], 3.6), style | {"markersize": 6}) for code, style in styles.items()]
     if data.positive is not None:
         positive = shorten(data.positive, 30)
         legend += [(f"P({positive}) = {p:g}", _swatch(PROBABILITY(p))) for p in (0.0, 0.5, 1.0)]
         return PROBABILITY(found.surfaces, bytes=True), groups, legend, "The line marks a probability of 0.5."
-    tints = 1 - 0.35 * (1 - to_rgba_array([styles[code]["color"] for code in range(len(names))]))
+    # Each further round of the palette takes another strength, so that neighbouring regions differ.
+    strengths = np.resize(np.repeat([0.35, 0.15, 0.55, 0.75], len(canvas.COLOURS)), (len(names), 1))
+    tints = 1 - strengths * (1 - to_rgba_array([styles[code]["color"] for code in range(len(names))]))
     legend = legend if len(legend) <= MOST_CLASSES_IN_LEGEND else []
     return tints[found.surfaces.astype(int)], groups, legend, "The tint is the predicted class."
 
@@ -85,7 +90,7 @@ def _by_value(found: Boundaries, data: DataSummary) -> Colouring:
     steps = np.rint(scale(found.point_targets) * (VALUE_STEPS - 1))
     groups = [(steps == step, _dot(colours(share), "o")) for step, share in enumerate(shares)]
     legend = [(number(low + share * (high - low)), _swatch(colours(share))) for share in shares]
-    meaning = f"Colour is {shorten(data.target, 60)}: predicted in the background, actual in the dots."
+    meaning = f"Colour is predicted in the background, and actual in the dots: {shorten(data.target, 100)}."
     return colours(scale(found.surfaces), bytes=True), groups, legend, meaning
 
 

@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
+from itertools import cycle
 from math import ceil
 from pathlib import Path
 from pkgutil import resolve_name
@@ -28,9 +29,11 @@ from knndt.reporting.catalogue import FigureKind
 from knndt.reporting.labels import shorten
 from knndt.store.folder import FinishedStudy
 
+STYLE_SHEET = Path(__file__).with_name("knndt.mplstyle")
 FULL, HALF = 9.0, 4.4  # widths
 EDGE = 0.12
 LINE_HEIGHT = 0.16
+BOLD_WIDTH = 1.15  # over that of regular text
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333")
 MARKERS = "os^Dv"
@@ -46,13 +49,22 @@ class Sheet(Figure):
         return to_svg(self).decode()
 
 
+class RoundTicks(MaxNLocator):
+    """Ticks are the dearest part of a plot, and matplotlib would also build two beyond the ends."""
+
+    def __init__(self, most_gaps: int, integer: bool = False) -> None:
+        super().__init__(most_gaps, integer=integer, steps=[1, 2, 5, 10])
+
+    def tick_values(self, vmin: float, vmax: float) -> list[float]:
+        return [tick for tick in super().tick_values(vmin, vmax) if vmin <= tick <= vmax]
+
+
 @contextmanager
 def _our_style() -> Iterator[None]:
-    with matplotlib.style.context(["default", Path(__file__).with_name("knndt.mplstyle")]):  # noqa: SIM117
-        with warnings.catch_warnings():
-            # Text stays text in the SVG, so the viewer's fonts supply the scripts that ours lacks.
-            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-            yield
+    with matplotlib.style.context(["default", STYLE_SHEET]), warnings.catch_warnings():
+        # Text stays text in the SVG, so the viewer's fonts supply the scripts that ours lacks.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
 
 
 def paint(kind: FigureKind, studies: Sequence[FinishedStudy]) -> Figure:
@@ -77,6 +89,11 @@ def model_colours(studies: Sequence[FinishedStudy]) -> list[str]:
     names = [study.record.model for study in studies]
     order = list(dict.fromkeys(["knn", "tree", *names]))
     return [colour(order.index(name)) for name in names]
+
+
+def model_styles(studies: Sequence[FinishedStudy]) -> list[Style]:
+    pairs = zip(model_colours(studies), cycle(MARKERS))
+    return [{"color": own_colour, "marker": marker} for own_colour, marker in pairs]
 
 
 def model_name(study: FinishedStudy) -> str:
@@ -120,7 +137,10 @@ def wrapped(text: str, inches: float, size: float, most_lines: int) -> list[str]
     width = text_width(text, size)
     if width <= inches:
         return [text]
-    lines = textwrap.wrap(text, max(4, int(0.94 * len(text) * inches / width)))
+    for slack in (0.98, 0.9, 0.8):  # letters differ in width, so their count is only a guide
+        lines = textwrap.wrap(text, max(4, int(slack * len(text) * inches / width)))
+        if all(text_width(line, size) <= inches for line in lines[: most_lines - 1]):
+            break
     lines[most_lines - 1 :] = [" ".join(lines[most_lines - 1 :])]
     return [fitted(line, inches, size) for line in lines if line]
 
@@ -150,14 +170,16 @@ def sheet(
 
     figure = Sheet(figsize=(width, height))
     x = EDGE / width
-    figure.text(x, 1 - 0.25 / height, fitted(title, width - 2 * EDGE, 12.5), size=11, weight="bold")
+    figure.text(
+        x, 1 - 0.25 / height, fitted(title, width - 2 * EDGE, 11 * BOLD_WIDTH), size=11, weight="bold"
+    )
     for place, line in enumerate(note_lines):
         figure.text(x, 1 - (0.45 + LINE_HEIGHT * place) / height, line, size=8.5, color="#555555")
     if legend:
         figure.legend(
             [Line2D([], [], **style) for _, style in legend],
             [text for text, _ in legend],
-            loc=("lower center"),
+            loc="lower center",
             bbox_to_anchor=(0.5, 0.06 / height),
             ncols=ceil(len(legend) / legend_rows),
         )
@@ -173,15 +195,14 @@ def sheet(
 
 def _plot(figure: Figure, box: tuple[float, float, float, float]) -> Axes:
     axes = figure.add_axes(box)
-    across = box[2] * figure.get_figwidth()
-    axes.xaxis.set_major_locator(MaxNLocator(5 if across > 2.5 else 3, steps=[1, 2, 5, 10]))
-    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    across, _ = plot_size(axes)
+    axes.xaxis.set_major_locator(RoundTicks(6 if across > 2.5 else 3))
+    axes.yaxis.set_major_locator(RoundTicks(6))
     return axes
 
 
 def plot_size(axes: Axes) -> tuple[float, float]:
-    width, height = axes.bbox.size / axes.figure.dpi
-    return width, height
+    return axes.bbox.width / axes.figure.dpi, axes.bbox.height / axes.figure.dpi
 
 
 def label(axes: Axes, x: str = "", y: str = "", title: str = "") -> None:
@@ -197,7 +218,7 @@ def unit_square(axes: Axes) -> None:
 
 def margin_for(names: Sequence[str]) -> float:
     """The room that `name_rows` needs."""
-    return max(text_width(name, 8.5) for name in names) + EDGE + 0.1
+    return max(text_width(line, 8.5) for name in names for line in name.split("\n")) + EDGE + 0.1
 
 
 def name_rows(axes: Axes, names: Sequence[str]) -> None:
@@ -206,7 +227,7 @@ def name_rows(axes: Axes, names: Sequence[str]) -> None:
     beside = axes.get_yaxis_transform() + ScaledTranslation(-0.07, 0, axes.figure.dpi_scale_trans)
     for place, name in enumerate(names):
         if name:
-            axes.text(0, place, name, transform=beside, ha="right", va="center_baseline", size=8.5)
+            axes.text(0, place, name, transform=beside, ha="right", va="center", size=8.5, linespacing=1.1)
 
 
 def strokes(starts: np.ndarray, ends: np.ndarray, heights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

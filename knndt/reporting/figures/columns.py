@@ -12,23 +12,20 @@ from knndt.reporting.importance_order import METHOD_NAMES, ablated_columns, impo
 from knndt.store.folder import FinishedStudy
 
 MOST_COLUMNS = 25
-WIDEST_NAME = 2.9
+WIDEST_NAME = 2.4
 
 
 def ablation(studies: Sequence[FinishedStudy]) -> Figure:
     metric = METRICS[studies[0].record.protocol.metric]
     every = ablated_columns(studies)
     columns = every[:MOST_COLUMNS]
-    styles = [
-        {"color": colour, "marker": canvas.MARKERS[place % len(canvas.MARKERS)]}
-        for place, colour in enumerate(canvas.model_colours(studies))
-    ]
-    names = [canvas.fitted(column, WIDEST_NAME, 8.5) for column in columns]
+    styles = canvas.model_styles(studies)
+    names = _names(columns)
     figure, (axes,) = canvas.sheet(
         "Leaving out one column at a time",
         f"{canvas.held_out_note(studies)}. Lines are approximate 95% intervals. {_selection(every)}",
         legend=[(canvas.model_name(study), style) for study, style in zip(studies, styles, strict=True)],
-        plot_height=len(columns) * _row_height(len(studies)),
+        plot_height=len(columns) * _row_height(names, len(studies)),
         left=max(0.4, canvas.margin_for(names)),
     )
     _rows(axes, names)
@@ -52,8 +49,8 @@ def importances(studies: Sequence[FinishedStudy]) -> Figure:
     legend = [(canvas.fitted(model, 2), {"color": colours[model], "linewidth": 5}) for model in models]
     if legend and any(None in by_model for by_model in series.values()):
         legend.append(("the same for every model", {"color": canvas.GREY, "linewidth": 5}))
-    names = [canvas.fitted(column, WIDEST_NAME, 8.5) for column in columns]
-    row_height = _row_height(len(models))
+    names = _names(columns)
+    row_height = _row_height(names, len(models))
     figure, all_axes = canvas.sheet(
         "Importance of the columns",
         f"{canvas.fitted(studies[0].record.dataset, 3)}: ordered by mean rank. {_selection(every)}",
@@ -84,8 +81,12 @@ def _selection(columns: Sequence[str]) -> str:
     return f"The first {MOST_COLUMNS} of {len(columns)} columns." if len(columns) > MOST_COLUMNS else ""
 
 
-def _row_height(models: int) -> float:
-    return max(0.22, 0.08 * models)
+def _names(columns: Sequence[str]) -> list[str]:
+    return ["\n".join(canvas.wrapped(column, WIDEST_NAME, 8.5, 2)) for column in columns]
+
+
+def _row_height(names: Sequence[str], models: int) -> float:
+    return max(0.34 if any("\n" in name for name in names) else 0.22, 0.08 * models)
 
 
 def _offsets(count: int) -> np.ndarray:

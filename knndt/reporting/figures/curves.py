@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 
 from knndt.records import Curves, DataSummary, Scores
 from knndt.reporting.figures import canvas
-from knndt.reporting.figures.trial_slices import along_complexity, complexity_name
-from knndt.reporting.labels import chance_precision, curve_subject
+from knndt.reporting.figures.trial_slices import along_complexity
+from knndt.reporting.labels import chance_precision, complexity_name, curve_subject
 from knndt.reporting.verdicts import number
 from knndt.store.folder import FinishedStudy
 
@@ -38,7 +38,7 @@ def held_out(studies: Sequence[FinishedStudy]) -> Figure:
 
 def by_complexity(study: FinishedStudy) -> Figure:
     chosen, others = along_complexity(study)
-    name = complexity_name(study)
+    name = complexity_name(study.record)
     winner = study.result.best_params.get(str(study.record.complexity))
     lines = []
     for place, value in enumerate(_spread([value for (value,) in chosen], winner)):
@@ -54,7 +54,7 @@ def _spread(values: list[int], winner: int | None) -> list[int]:
     if len(values) <= MOST_VALUES:
         return values
     places = np.geomspace(1, len(values), MOST_VALUES - 1).round().astype(int) - 1
-    return sorted({values[place] for place in places} | ({winner} & set(values)))  # type: ignore[type-var]
+    return [value for place, value in enumerate(values) if place in places or value == winner]
 
 
 def _draw(lines: Sequence[Line], data: DataSummary, title_end: str, note: str) -> Figure:
@@ -106,5 +106,5 @@ def _predicted_against_actual(lines: Sequence[Line], data: DataSummary, title: s
         if with_bands:
             axes.fill_between(actual, predicted - spread, predicted + spread, fc=line.colour, alpha=0.12)
         axes.plot(actual, predicted, color=line.colour, marker="o")
-    canvas.label(axes, f"Actual {data.target}", "Predicted")
+    canvas.label(axes, f"Actual: {data.target}", "Predicted")
     return figure

@@ -19,7 +19,7 @@ MOST_DOTS = 1000
 
 def calibration(studies: Sequence[FinishedStudy]) -> Figure:
     data = studies[0].record.data
-    styles = [{"color": colour, "marker": "o"} for colour in canvas.model_colours(studies)]
+    styles = canvas.model_styles(studies)
     legend = [(canvas.model_name(study), style) for study, style in zip(studies, styles, strict=True)]
     subject = curve_subject(data) if data.positive is not None else "each row's likeliest class"
     figure, (axes,) = canvas.sheet(
@@ -98,11 +98,12 @@ def confusion(study: FinishedStudy) -> Figure:
     few = len(shown) <= MOST_CLASSES_WITH_COUNTS
     note = "Percent of each actual class, from 1% up."
     if few:
-        note = "Rows, averaged over the repeats." if repeats > 1 else ""
+        note = "Mean per repeat." if repeats > 1 else ""
     if len(shown) < len(classes):
         note += f" The {len(shown)} commonest of {len(classes)} classes."
     width = canvas.HALF if few else canvas.FULL
-    names = [canvas.fitted(classes[code], 1.0 if few else 1.9, 8.5) for code in shown]
+    room, lines = (1.0, min(4, 10 // len(shown))) if few else (1.9, 1)
+    names = ["\n".join(canvas.wrapped(classes[code], room, 8.5, lines)) for code in shown]
     margin = canvas.margin_for(names)
     upright = margin - canvas.EDGE < (width - margin - 0.5) / len(shown)
     figure, (axes,) = canvas.sheet(
@@ -111,7 +112,7 @@ def confusion(study: FinishedStudy) -> Figure:
         width=width,
         plot_height=2.3 if few else max(3.0, 0.23 * len(shown)),
         left=margin + 0.25,
-        below=0.52 if upright else margin + 0.2,
+        below=0.52 + 0.14 * max(name.count("\n") for name in names) if upright else margin + 0.2,
     )
     counts, shares = counts[np.ix_(shown, shown)], shares[np.ix_(shown, shown)]
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")

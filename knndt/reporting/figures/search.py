@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from knndt.metric_names import METRICS, loss_sign
 from knndt.records import Scores, Trial
 from knndt.reporting.figures import canvas
-from knndt.reporting.figures.trial_slices import along_complexity, complexity_name
+from knndt.reporting.figures.trial_slices import along_complexity
+from knndt.reporting.labels import complexity_name
 from knndt.reporting.search_extent import extent, is_exhaustive
 from knndt.reporting.verdicts import number
 from knndt.store.folder import FinishedStudy
@@ -43,11 +43,18 @@ def bias_variance(study: FinishedStudy) -> Figure:
     plots = {distance: plots[distance] for distance in sorted(best_first[:MOST_PLOTS], key=str)}
     names = sorted({name for lines in plots.values() for name in lines}, key=str)
 
-    legend = [(canvas.fitted(name, 2), {"color": canvas.colour(at)}) for at, name in enumerate(names) if name]
+    # Later lines are thinner, so that lines which coincide all show.
+    widths = np.linspace(1.2, 0.4 + len(names), len(names))[::-1]
+    styles = {name: {"color": canvas.colour(at), "linewidth": widths[at]} for at, name in enumerate(names)}
+    if "inverse_distance" in names:
+        others += " With inverse_distance, each training row predicts itself."
+
+    legend = [(canvas.fitted(name, 2), style) for name, style in styles.items() if name]
     legend += [("validation", {"color": "black"}), ("training", {"color": "black", **TRAINING})]
     figure, all_axes = canvas.sheet(
-        f"Training and validation score against {complexity_name(study)}",
-        f"{canvas.about(study)}: these scores are for choosing only. {others}",
+        f"Training and validation score against {complexity_name(study.record)}",
+        f"{canvas.about(study)}: these scores are for choosing only. Training scores use a sample of the "
+        f"training rows. {others}",
         legend=[*legend, ("winner", WINNER)],
         grid=(1, len(plots)),
         left=1.0,
@@ -56,24 +63,23 @@ def bias_variance(study: FinishedStudy) -> Figure:
     )
     for axes, (distance, lines) in zip(all_axes, plots.items(), strict=True):
         for name, trials in lines.items():
-            _score_lines(axes, trials, study, canvas.colour(names.index(name)))
+            _score_lines(axes, trials, study, styles[name])
         size = winner.params[str(study.record.complexity)]
         if distance == winner.params.get("distance") and size is not None:
             axes.plot(size, winner.scores[metric], **WINNER)
-        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_locator(canvas.RoundTicks(6, integer=True))
         score = _score_label(metric) if axes is all_axes[0] else ""
-        canvas.label(axes, complexity_name(study), score, distance or "")
+        canvas.label(axes, complexity_name(study.record), score, distance or "")
     _share_limits(all_axes)
     return figure
 
 
-def _score_lines(axes: Axes, trials: list[Trial], study: FinishedStudy, colour: str) -> None:
+def _score_lines(axes: Axes, trials: list[Trial], study: FinishedStudy, style: canvas.Style) -> None:
     sizes = [trial.params[str(study.record.complexity)] for trial in trials]
-    style: canvas.Style = {"color": colour}
     if len(trials) < 12 or not is_exhaustive(study):
-        style["marker"] = "o"
+        style = style | {"marker": "o", "markersize": 3 + style["linewidth"]}
     training = np.array([trial.train_score for trial in trials], dtype=float)
-    axes.plot(sizes, training, **style, **TRAINING, markerfacecolor="white")
+    axes.plot(sizes, training, **(style | TRAINING), markerfacecolor="white")
     axes.plot(sizes, [trial.scores[study.record.protocol.metric] for trial in trials], **style)
 
 
@@ -90,7 +96,8 @@ def _score_label(metric: str) -> str:
 
 
 def history(study: FinishedStudy) -> Figure:
-    metric, importances = study.record.protocol.metric, study.result.param_importances
+    metric = study.record.protocol.metric
+    importances = study.result.param_importances if len(study.result.param_importances) > 1 else {}
     trials = [trial for trial in study.trials if trial.error is None]
     numbers = np.array([trial.number for trial in trials])
     scores = np.array([trial.scores[metric] for trial in trials])
@@ -100,9 +107,11 @@ def history(study: FinishedStudy) -> Figure:
 
     dots: canvas.Style = {"color": canvas.COLOURS[5], "marker": "o", "ms": 3, "mew": 0, "linestyle": ""}
     record: canvas.Style = {"color": canvas.COLOURS[1], "drawstyle": "steps-post"}
+    simplest = " The winner is the simplest within one standard error of the best."
     figure, all_axes = canvas.sheet(
         "Search history" + (" and importance of the settings" if importances else ""),
-        f"{canvas.about(study)}: {extent(study)}. Their validation scores are for choosing only.",
+        f"{canvas.about(study)}: {extent(study)}. Their validation scores are for choosing only."
+        + (simplest if study.record.protocol.selection == "one_standard_error" else ""),
         legend=[
             ("trial" if len(shown) == len(trials) else f"a sample of {len(shown)} trials", dots),
             ("best so far", record),
@@ -116,7 +125,7 @@ def history(study: FinishedStudy) -> Figure:
     axes.plot(numbers[shown], scores[shown], **dots)
     axes.plot(numbers, best, **record)
     axes.plot(winner.number, winner.scores[metric], **WINNER)
-    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_locator(canvas.RoundTicks(5, integer=True))
     canvas.label(axes, "Trial", _score_label(metric))
     if importances:
         _setting_importances(all_axes[1], importances)
@@ -128,4 +137,4 @@ def _setting_importances(axes: Axes, importances: Scores) -> None:
     axes.barh(range(len(names)), [importances[name] for name in names], height=0.5, color=canvas.COLOURS[0])
     canvas.name_rows(axes, [canvas.fitted(name, 1.35, 8.5) for name in names])
     axes.set_xlim(0, 1)
-    canvas.label(axes, "Importance (shares of 1)")
+    canvas.label(axes, "Share of the importance")

@@ -11,8 +11,7 @@ from matplotlib.patches import Rectangle
 
 from knndt.records import DataSummary, TreeNode
 from knndt.reporting.figures import canvas
-from knndt.reporting.labels import counted
-from knndt.reporting.verdicts import short_name
+from knndt.reporting.labels import counted, in_full
 from knndt.store.folder import FinishedStudy
 
 LEVELS = 4
@@ -45,7 +44,7 @@ def diagram(study: FinishedStudy) -> Figure:
     cut = any(box.node.question and not box.children for box in boxes)
     figure, (axes,) = canvas.sheet(
         "The top of the final tree" if cut else "The final tree",
-        f"{canvas.about(study)} ({short_name(study.result.best_params)}), fitted on all the rows."
+        f"{canvas.about(study)} ({in_full(study.result.best_params)}), fitted on all the rows."
         + (" A dashed box has more questions after it." if cut else ""),
         plot_height=slots * slot_height,
         left=canvas.EDGE,
@@ -74,10 +73,11 @@ def _arrange(node: TreeNode, level: int, first_slot: float) -> Box:
 
 
 def _lines(node: TreeNode, inches: float) -> tuple[list[str], list[str]]:
-    question = canvas.wrapped(f"{node.question}?", inches, TEXT_SIZE * 1.14, 3) if node.question else []
+    unbroken = f"{node.question}?".replace("≤ ", "≤\N{NO-BREAK SPACE}")
+    question = canvas.wrapped(unbroken, inches, TEXT_SIZE * canvas.BOLD_WIDTH, 3) if node.question else []
     share = f" ({max(node.shares):.0%})" if node.shares else ""
-    prediction = canvas.fitted(f"→ {node.prediction}{share}", inches, TEXT_SIZE)
-    return question, [counted(node.rows, "row"), prediction]
+    prediction = canvas.wrapped(f"→ {node.prediction}{share}", inches, TEXT_SIZE, 2)
+    return question, [counted(node.rows, "row"), *prediction]
 
 
 def _tint(node: TreeNode, data: DataSummary) -> np.ndarray:

@@ -5,12 +5,9 @@ from typing import Any
 
 from knndt.analysis.effects import best_by
 from knndt.records import Trial
-from knndt.reporting.labels import shorten
+from knndt.reporting.labels import in_full
 from knndt.reporting.search_extent import is_exhaustive
-from knndt.reporting.verdicts import setting
 from knndt.store.folder import FinishedStudy
-
-COMPLEXITY_NAMES = {"k": "K", "max_depth": "depth"}
 
 
 def along_complexity(study: FinishedStudy, *split_by: str) -> tuple[dict[tuple[Any, ...], Trial], str]:
@@ -21,19 +18,13 @@ def along_complexity(study: FinishedStudy, *split_by: str) -> tuple[dict[tuple[A
     free = [*split_by, str(study.record.complexity)]
     held = {name: value for name, value in study.result.best_params.items() if name not in free}
     trials: Sequence[Trial] = study.trials
-    note = "Each is the best trial over the other settings."
+    note = "Other settings vary: the best trial is shown for each value."
     if is_exhaustive(study):
         trials = [
             trial
             for trial in trials
             if all(trial.params.get(name, value) == value for name, value in held.items())
         ]
-        words = ", ".join(f"{name} {shorten(setting(value), 30)}" for name, value in held.items())
-        note = f"Other settings as in the winner: {words}."
+        note = f"Other settings as in the winner: {in_full(held)}."
     chosen = best_by(trials, free, study.record.protocol.metric)
     return {key: trial for key, trial in chosen.items() if key[-1] is not None}, note if held else ""
-
-
-def complexity_name(study: FinishedStudy) -> str:
-    name = str(study.record.complexity)
-    return COMPLEXITY_NAMES.get(name, name)
