@@ -16,6 +16,7 @@ from knndt.search.space import is_number
 from knndt.store.folder import FinishedStudy
 
 MOST_VALUES = 10
+MOST_MODELS_ACROSS = 4
 METHOD_NOTES = {
     "permutation": "Permutation: how much the held-out {metric} worsens when the column is shuffled.",
     "linear": "Linear regression: the coefficient of the standardised column, or the root sum of "
@@ -89,44 +90,48 @@ def data_tables(data: DataSummary) -> list[Table]:
 
 
 def score_tables(studies: Sequence[FinishedStudy]) -> list[Table]:
+    starts = range(0, len(studies), MOST_MODELS_ACROSS)
+    return [*(_scores(studies[start : start + MOST_MODELS_ACROSS]) for start in starts), _winners(studies)]
+
+
+def _scores(studies: Sequence[FinishedStudy]) -> Table:
     record, baseline = studies[0].record, studies[0].result.baseline
-    objective = record.protocol.metric
-    scores: list[list[str | Cell]] = [
+    rows: list[list[str | Cell]] = [
         [
             METRICS[metric].label + " (lower is better)" * METRICS[metric].lower_is_better,
             *(_estimate(study.result.headline[metric]) for study in studies),
             _optional(baseline[metric]),
         ]
-        for metric in dict.fromkeys([objective, *METRICS_BY_TASK[record.data.task]])
+        for metric in dict.fromkeys([record.protocol.metric, *METRICS_BY_TASK[record.data.task]])
     ]
     knows = "the class shares" if record.data.classes else "the mean"
-    winners: list[list[str | Cell]] = [
+    return Table(
+        f"{HEADLINE_WORDS[record.headline].capitalize()} scores",
+        ["Metric", *(study.record.model for study in studies), "Baseline"],
+        rows,
+        f"{score_caveat(record)} The baseline knows only {knows}.",
+    )
+
+
+def _winners(studies: Sequence[FinishedStudy]) -> Table:
+    metric = studies[0].record.protocol.metric
+    rows: list[list[str | Cell]] = [
         [
-            study.record.model,
-            in_full(study.result.best_params),
-            Cell(
-                f"{study.result.trials:,}", f"({study.result.failed:,} failed)" if study.result.failed else ""
-            ),
-            _optional(study.result.cv[objective]),
-            _duration(study.result.fit_seconds),
-            _duration(study.result.predict_seconds),
+            record.model,
+            in_full(result.best_params),
+            Cell(f"{result.trials:,}", f"({result.failed:,} failed)" if result.failed else ""),
+            _optional(result.cv[metric]),
+            _duration(result.fit_seconds),
+            _duration(result.predict_seconds),
         ]
-        for study in studies
+        for record, result in ((study.record, study.result) for study in studies)
     ]
-    return [
-        Table(
-            f"{HEADLINE_WORDS[record.headline].capitalize()} scores",
-            ["Metric", *(study.record.model for study in studies), "Baseline"],
-            scores,
-            f"{score_caveat(record)} The baseline knows only {knows}.",
-        ),
-        Table(
-            "Winners",
-            ["Model", "Settings", "Trials", f"Validation {METRICS[objective].label}", "Fit", "Predict"],
-            winners,
-            "The validation score chose the winner, and is for choosing only. Times are for one split.",
-        ),
-    ]
+    return Table(
+        "Winners",
+        ["Model", "Settings", "Trials", f"Validation {METRICS[metric].label}", "Fit", "Predict"],
+        rows,
+        "The validation score chose the winner, and is for choosing only. Times are for one split.",
+    )
 
 
 def _duration(seconds: float) -> Cell:

@@ -27,7 +27,7 @@ def surfaces(study: FinishedStudy) -> Figure:
         _by_value(found, data) if not data.classes else _by_class(found, data)
     )
     shown = np.isin(np.arange(len(found.points)), canvas.sample(len(found.points), MOST_DOTS))
-    dots = "Dots are rows" if shown.sum() == data.rows else f"Dots are a sample of {shown.sum()} rows"
+    dots = f"Dots show {shown.sum()} of the {data.rows:,} rows"
     columns = min(len(images), 2)
     figure, all_axes = canvas.sheet(
         "Decision boundaries" if data.classes else "Predictions across two columns",
