@@ -2,18 +2,18 @@
 
 `tree_columns` arranges the table, `tree_tally` sums up a node, `tree_splits` finds its best split, and
 `costs` says what best means. A node's rows are one stretch of every sorted column, which a split divides.
-
-Numba's disk cache of `_grow` watches this file alone: after editing `tree_tally` or `tree_splits`, delete
-the .nbi files in __pycache__.
 """
 
+import inspect
 import threading
-from typing import NamedTuple
+import zlib
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit, typeof, types
 from numba.extending import register_jitable
 
+from knndt.models import costs, tree_columns, tree_splits, tree_tally
 from knndt.models.base import TrainingRows
 from knndt.models.costs import COST, KERNEL, Candidates, Cost, compiled_cost, empty_candidates
 from knndt.models.extensions import is_reference
@@ -26,6 +26,7 @@ FEATURE, RIGHT, DEPTH, ROWS = range(4)
 THRESHOLD, BELOW, ABOVE, GAIN, NODE_COST = range(5)
 NONE = -1
 _COMPILING = threading.Lock()
+_compiled: list[Any] = []
 
 
 class Nodes(NamedTuple):
@@ -49,6 +50,19 @@ class Moves(NamedTuple):
     spare: np.ndarray
 
 
+class Work(NamedTuple):
+    concave: bool  # whether the cost is known to be
+    limits: Limits
+    X: np.ndarray
+    targets: Targets
+    columns: Columns
+    tally: Tally
+    listing: Listing
+    batch: Candidates
+    moves: Moves
+    nodes: Nodes
+
+
 def grow(rows: TrainingRows, cost: str, limits: Limits) -> Nodes:
     columns = rows.derived(arrange)
     n_rows, width = len(rows.y), max(rows.n_classes, 1)
@@ -56,7 +70,7 @@ def grow(rows: TrainingRows, cost: str, limits: Limits) -> Nodes:
     n_nodes = 2 * min(n_rows // min_leaf, 2 ** min(max_depth, 32))
     nodes = Nodes(np.empty((n_nodes, 4), np.int64), np.empty((n_nodes, 5)), np.empty((n_nodes, width)))
     tally = empty_tally(n_rows, width)
-    arguments = (
+    work = Work(
         not is_reference(cost),
         Limits(max_depth, max(limits.min_split, 2 * min_leaf), min_leaf, limits.min_gain),
         read_only(rows.X),
@@ -68,13 +82,24 @@ def grow(rows: TrainingRows, cost: str, limits: Limits) -> Nodes:
         Moves(np.empty((max_depth + 2, 4), np.int64), np.empty(n_rows, np.uint8), np.empty(n_rows, np.int64)),
         nodes,
     )
-    with _COMPILING:
-        if not _grow.overloads:
-            # Known by its signature alone, any cost is served by one kernel from the disk cache.
-            _grow.compile((types.FunctionType(COST), *map(typeof, arguments)))
-            _grow.disable_compile()
-    n_grown = _grow(compiled_cost(cost), *arguments)
+    n_grown = _kernel(work)(compiled_cost(cost), work)
     return Nodes(*(table[:n_grown].copy() for table in nodes))
+
+
+def _kernel(example: Work) -> Any:
+    """`_grow`, compiled once. It knows a cost by its signature alone, so one cached kernel serves all."""
+    with _COMPILING:
+        if not _compiled:
+            inlined = "".join(map(inspect.getsource, (costs, tree_columns, tree_splits, tree_tally)))
+            checksum = zlib.crc32(inlined.encode())
+
+            def kernel(cost: Cost, work: Work) -> int:
+                _ = checksum  # Numba's cache notices changes to this file and to a closure, not to imports
+                return _grow(cost, work)
+
+            signature = (types.FunctionType(COST), typeof(example))
+            _compiled.append(njit(signature, cache=True, nogil=True, **KERNEL)(kernel))
+    return _compiled[0]
 
 
 def _targets(rows: TrainingRows) -> Targets:
@@ -89,21 +114,10 @@ def _x_log_x(rows: TrainingRows) -> np.ndarray:
     return counts
 
 
-@njit(cache=True, nogil=True, **KERNEL)
-def _grow(
-    cost: Cost,
-    concave: bool,
-    limits: Limits,
-    X: np.ndarray,
-    targets: Targets,
-    columns: Columns,
-    tally: Tally,
-    listing: Listing,
-    batch: Candidates,
-    moves: Moves,
-    nodes: Nodes,
-) -> int:
-    """Fill `nodes`, and return how many there are."""
+@register_jitable(**KERNEL)
+def _grow(cost: Cost, work: Work) -> int:
+    """Fill the nodes, and return how many there are."""
+    concave, limits, X, targets, columns, tally, listing, batch, moves, nodes = work
     entries, pending = columns.entries, moves.pending
     _put(pending[0], 0, len(X), 0, NONE)
     waiting, index = 1, -1

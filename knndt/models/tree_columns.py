@@ -74,7 +74,7 @@ def arrange(rows: TrainingRows) -> Columns:
 
 def read_only(array: np.ndarray, dtype: type = np.float64) -> np.ndarray:
     """Numba would compile a kernel twice: for arrays that can be written to, and for those that cannot."""
-    view = np.ascontiguousarray(array, dtype).view()
+    view: np.ndarray = np.ascontiguousarray(array, dtype).view()
     view.flags.writeable = False
     return view
 

@@ -93,8 +93,8 @@ def _list_binned(spans: np.ndarray, listing: Listing, node: Node, min_leaf: int)
     for word in range(node.words):
         _drain(listing.histogram[word], occupied, n_occupied, running)
         for j in range(count):
-            b = np.uint64(listing.sources[j])
-            listing.sums[word, j] = running[places[spans[b, 1]]] - running[places[spans[b, 0]]]
+            source = np.uint64(listing.sources[j])
+            listing.sums[word, j] = running[places[spans[source, 1]]] - running[places[spans[source, 0]]]
     return count
 
 

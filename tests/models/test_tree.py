@@ -116,7 +116,7 @@ def test_read_only_arrays_need_no_second_kernel():
         tree.fit_rows(TrainingRows(X, y, 3), tree.own_setting())
         tree.links_.flags.writeable = tree.measures_.flags.writeable = writeable
         next(tree.predict_many(X, tree.own_setting()))
-    kernels = [growth._grow, tree_module._descend, tree_columns._find_levels, tree_columns._add_keys]
+    kernels = [tree_module._descend, tree_columns._find_levels, tree_columns._add_keys]
     assert [len(kernel.signatures) for kernel in kernels] == [1] * len(kernels)
 
 
