@@ -11,7 +11,7 @@ _HOMES = {
     "KNNRegressor": "knndt.models.knn",
     "TreeClassifier": "knndt.models.tree",
     "TreeRegressor": "knndt.models.tree",
-    "Scaler": "knndt.models.scalers",
+    "FeatureScaler": "knndt.models.scalers",
     "UserError": "knndt.errors",
     "run": "knndt.api",
     "compare": "knndt.api",

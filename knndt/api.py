@@ -16,6 +16,8 @@ from knndt.reporting.leaderboard import flat_rows
 from knndt.reporting.progress import Progress
 from knndt.results import ModelResult, RunResult
 from knndt.store.workspace import Workspace
+from knndt.tracking.destination import Destination
+from knndt.tracking.uploader import Uploader
 
 
 def run(
@@ -42,9 +44,6 @@ def run(
     track: False skips MLflow and the figures and, unless a workspace is named, keeps nothing.
     keys: any top-level config key, or positive, task, drop, groups, sheet or trials.
     """
-    if track:
-        from knndt.tracking.destination import Destination
-        from knndt.tracking.uploader import Uploader
     frame = None
     if isinstance(study, pd.DataFrame):
         frame, target = _with_target(study, target)

@@ -101,7 +101,7 @@ def load_config(
         _tidy_data(data, Path.cwd() if "data.source" in overrides else folder)
     config = validated(fields)
 
-    available = {name: {} for name in BUILT_IN_MODELS} | config.models
+    available: dict[str, dict[str, Any]] = {name: {} for name in BUILT_IN_MODELS} | config.models
     for name in models:
         if name not in available:
             raise unknown("model", name, available)

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING
 
 import pandas as pd
 from numba.core import event
@@ -21,9 +20,7 @@ from knndt.search.workers import Workers, start_workers
 from knndt.store.folder import FinishedStudy, StudyFolder
 from knndt.store.workspace import Workspace
 from knndt.study import already_finished, run_study
-
-if TYPE_CHECKING:
-    from knndt.tracking.uploader import Uploader
+from knndt.tracking.uploader import Uploader
 
 LONG_WORK_SECONDS = 5
 
@@ -46,7 +43,7 @@ def describe_plans(plans: Sequence[StudyPlan]) -> list[str]:
 def launch(
     datasets: Sequence[Sequence[StudyPlan]],
     workspace: Workspace,
-    uploader: "Uploader | None",
+    uploader: Uploader | None,
     progress: Progress,
     jobs: int | None,
     scheduler: str | None,

@@ -12,7 +12,7 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from knndt.analysis.comparison import leader
-from knndt.records import Params
+from knndt.records import DataSummary, Params
 from knndt.reporting.leaderboard import flat_rows, score_tables
 from knndt.reporting.presentation import figure
 from knndt.reporting.terminal import remarks, winner_lines
@@ -36,6 +36,11 @@ class ModelResult:
     @property
     def name(self) -> str:
         return self.stored.record.model
+
+    @property
+    def data(self) -> DataSummary:
+        """How the table was read."""
+        return self.stored.record.data
 
     @property
     def best_params(self) -> Params:
@@ -67,6 +72,11 @@ class ModelResult:
             | {training: trial.train_score, "error": trial.error}
             for trial in self.stored.trials
         )
+
+    def curves(self, trial: int) -> pd.DataFrame:
+        """A trial's curves, averaged over the folds."""
+        curves = pd.DataFrame(self.stored.trials[trial].curves)
+        return curves.set_axis(curves.index / (len(curves) - 1)) if "roc" in curves else curves
 
     @property
     def importances(self) -> pd.DataFrame:

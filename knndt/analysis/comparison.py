@@ -34,6 +34,19 @@ def are_paired(first: Scored, second: Scored) -> bool:
     return a == b and first.record.data_hash == second.record.data_hash
 
 
+def paired_groups(studies: Sequence[S]) -> list[list[S]]:
+    """The sets of studies that can share a figure or a table, each in the order of the models' names."""
+    groups: list[list[S]] = []
+    for study in sorted(studies, key=lambda study: (study.record.dataset, study.record.model)):
+        for group in groups:
+            if group[0].record.dataset == study.record.dataset and are_paired(group[0], study):
+                group.append(study)
+                break
+        else:
+            groups.append([study])
+    return groups
+
+
 def leader(studies: Sequence[S]) -> S:
     """The one of a dataset's studies with the best headline score."""
     if not all(are_paired(studies[0], study) for study in studies):
@@ -65,17 +78,8 @@ class Ranking:
 
 def rankings(studies: Sequence[Scored]) -> list[Ranking]:
     """One ranking for each metric and protocol under which the same models ran on several datasets."""
-    blocks: list[list[Scored]] = []
-    for study in studies:
-        for block in blocks:
-            if block[0].record.dataset == study.record.dataset and are_paired(block[0], study):
-                block.append(study)
-                break
-        else:
-            blocks.append([study])
-
     tables: dict[tuple[str, Evaluation], dict[str, dict[str, float]]] = {}
-    for block in blocks:
+    for block in paired_groups(studies):
         record = block[0].record
         metric = record.protocol.metric
         scores = {study.record.model: study.result.headline[metric].value for study in block}

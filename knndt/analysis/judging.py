@@ -9,7 +9,7 @@ import numpy as np
 from knndt.metric_names import METRICS_BY_TASK
 from knndt.records import Scores
 from knndt.search.engine import fold_mean
-from knndt.search.metrics import CURVES, measure
+from knndt.search.metrics import CURVES, Measured, measure
 from knndt.search.plan import StudyPlan
 from knndt.search.problem import Problem
 
@@ -51,7 +51,7 @@ class Judge:
         """The resamples depend on the seed and the rows alone, so two models' samples are paired."""
         random = np.random.default_rng(self.seed)
         names, bundle = np.unique(bundles, return_inverse=True)
-        resampled = []
+        resampled: list[Measured] = []
         while len(resampled) < RESAMPLES:
             times = np.bincount(random.integers(len(names), size=len(names)), minlength=len(names))
             rows = np.repeat(np.arange(len(truth)), times[bundle])

@@ -19,6 +19,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 Settings = Mapping[str, np.ndarray]
 # `predict_many` keeps each block that it yields below this size, unless one setting alone is larger.
 BLOCK_BYTES = 16 * 2**20
+AS_KERNELS_NEED: dict[str, Any] = {"dtype": np.float64, "order": "C"}
 
 T = TypeVar("T")
 
@@ -69,13 +70,28 @@ class SharedEstimator(BaseEstimator):
 
     def _predict(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
-        return self._predict_validated(validate_data(self, X, reset=False, dtype=np.float64, order="C"))
+        checks = {"skip_check_array": True} if _is_clean(X, 2, np.float64) else AS_KERNELS_NEED
+        return self._predict_validated(validate_data(self, X, reset=False, **checks))
+
+    def _validated(self, X: Any, y: Any, target_type: type) -> tuple[np.ndarray, np.ndarray]:
+        if _is_clean(X, 2, np.float64) and _is_clean(y, 1, target_type) and len(X) == len(y):
+            return validate_data(self, X, y, skip_check_array=True)
+        X, y = validate_data(self, X, y, y_numeric=target_type is np.float64, **AS_KERNELS_NEED)
+        if target_type is np.int64:
+            check_classification_targets(y)
+        return X, y
+
+
+def _is_clean(array: Any, dimensions: int, kind: type) -> bool:
+    """Whether an array needs none of scikit-learn's checks, which take as long as growing a small tree."""
+    if type(array) is not np.ndarray or array.ndim != dimensions or array.dtype != kind:
+        return False
+    return array.size > 0 and array.flags.c_contiguous and bool(np.isfinite(array).all())
 
 
 class SharedClassifier(ClassifierMixin, SharedEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        features, labels = validate_data(self, X, y, dtype=np.float64, order="C")
-        check_classification_targets(labels)
+        features, labels = self._validated(X, y, np.int64)
         self.classes_, codes = np.unique(labels, return_inverse=True)
         return self._fit_validated(TrainingRows(features, codes.astype(np.int64), len(self.classes_)))
 
@@ -89,7 +105,7 @@ class SharedClassifier(ClassifierMixin, SharedEstimator):
 
 class SharedRegressor(RegressorMixin, SharedEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        features, targets = validate_data(self, X, y, dtype=np.float64, order="C", y_numeric=True)
+        features, targets = self._validated(X, y, np.float64)
         return self._fit_validated(TrainingRows(features, np.array(targets, dtype=np.float64), 0))
 
     def predict(self, X: ArrayLike) -> np.ndarray:

@@ -27,7 +27,7 @@ LEAST_SIGNAL = 1e-9
 _BLAS_LIMIT_LOCK = Lock()
 
 
-class Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Put features on comparable scales.
 
     Parameters

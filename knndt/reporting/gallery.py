@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from knndt.analysis.comparison import are_paired
+from knndt.analysis.comparison import paired_groups
 from knndt.reporting.catalogue import KINDS, FigureKind, kinds_for
 from knndt.store.folder import FinishedStudy
 
@@ -31,19 +31,6 @@ def draw(job: FigureJob) -> bytes:
 
     (kind,) = (kind for kind in KINDS if kind.name == job.name)
     return to_svg(paint(kind, job.studies))
-
-
-def paired_groups(studies: Sequence[FinishedStudy]) -> list[list[FinishedStudy]]:
-    """The sets of studies that can share a figure or a table, each in the order of the models' names."""
-    groups: list[list[FinishedStudy]] = []
-    for study in sorted(studies, key=lambda study: (study.record.dataset, study.record.model)):
-        for group in groups:
-            if group[0].record.dataset == study.record.dataset and are_paired(group[0], study):
-                group.append(study)
-                break
-        else:
-            groups.append([study])
-    return groups
 
 
 def job_for(kind: FigureKind, subject: FinishedStudy, studies: Sequence[FinishedStudy]) -> FigureJob:

@@ -6,9 +6,7 @@ from knndt.store.folder import FinishedStudy
 
 
 def is_exhaustive(study: FinishedStudy) -> bool:
-    record = study.record
-    conditions = {"p": ("distance", "minkowski")} if record.estimator == "knn" and "p" in record.space else {}
-    return study.result.trials >= Space(record.space, conditions).size
+    return study.result.trials >= Space(study.record.space, study.record.estimator).size
 
 
 def extent(study: FinishedStudy) -> str:

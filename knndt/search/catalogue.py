@@ -66,8 +66,8 @@ def make_learner(name: str, config: Config, data: DataSummary) -> Learner:
         if key not in accepted:
             raise unknown(f"setting of model {name}:", key, accepted)
         dimensions[key] = parse_dimension(f"models.{name}.{key}", given, dimensions.get(key))
-    conditions = {"p": ("distance", "minkowski")} if reference == "knn" and "p" in dimensions else {}
-    if conditions and "minkowski" not in extremes(dimensions["distance"]):
+    space = Space(dimensions, reference)
+    if space.conditions and "minkowski" not in extremes(dimensions["distance"]):
         raise UserError(f"models.{name}.p needs minkowski among models.{name}.distance.")
 
     defaults: Params = {
@@ -81,7 +81,7 @@ def make_learner(name: str, config: Config, data: DataSummary) -> Learner:
         reference=reference,
         estimator_class=estimator_class,
         task=data.task,
-        space=Space(dimensions, conditions),
+        space=space,
         defaults=defaults,
         free_params=estimator_class.free_params if issubclass(estimator_class, SharedEstimator) else (),
         complexity=next(iter(simpler_when), None),
@@ -99,7 +99,7 @@ def cap_neighbours(learner: Learner, rows: int) -> tuple[Learner, list[str]]:
     if min(extremes(k)) > rows:
         raise UserError(f"K must be at most {rows}, the smallest training fold; got {min(extremes(k))}.")
     capped = {"choices": [each for each in k.choices if each <= rows]} if k.choices else {"high": rows}
-    space = Space(learner.space.dimensions | {"k": k.model_copy(update=capped)}, learner.space.conditions)
+    space = Space(learner.space.dimensions | {"k": k.model_copy(update=capped)}, learner.reference)
     return replace(learner, space=space), [f"K is capped at {rows}, the size of the smallest training fold."]
 
 

@@ -8,7 +8,7 @@ prepared rows. So there are two batches of two groups, and a unit of work is one
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -96,7 +96,12 @@ class Scorer:
             return [Scored(params, error) for params in group.members]
         means = {name: fold_mean([fold[name] for fold in folds if name in fold]) for name in folds[0]}
         fold_scores = np.array([fold[self.metric] for fold in folds]).T.tolist()
-        columns = [group.members, [None] * len(group.members), means[self.metric].tolist(), fold_scores]
+        columns: list[list[Any]] = [
+            group.members,
+            [None] * len(group.members),
+            means[self.metric].tolist(),
+            fold_scores,
+        ]
         if self.in_full:
             curves, training = means.pop(CURVES), means.pop(TRAINING)
             rows = np.array(list(means.values())).T.tolist()

@@ -8,7 +8,7 @@ import numpy as np
 
 from knndt.models.base import Settings, SharedEstimator, TrainingRows
 from knndt.models.encoding import Encoder
-from knndt.models.scalers import Scaler
+from knndt.models.scalers import FeatureScaler
 from knndt.records import Params, Task
 from knndt.search.problem import Problem
 from knndt.search.space import Space
@@ -22,7 +22,7 @@ class Prepared:
     """The steps before the estimator, fitted on some training rows, and those rows after them."""
 
     encoder: Encoder
-    scaler: Scaler
+    scaler: FeatureScaler
     rows: TrainingRows
 
     def apply(self, features: np.ndarray) -> np.ndarray:
@@ -50,15 +50,16 @@ class Learner:
         return CalibratedClassifierCV(estimator, cv=CALIBRATION_FOLDS, ensemble=False)
 
     def preparation(self, params: Params) -> tuple[str, str]:
-        imputer, scaler = (params.get(name, self.defaults[name]) for name in PREPARATION)
-        return imputer, scaler
+        return params.get("imputer") or self.defaults["imputer"], params.get("scaler") or self.defaults[
+            "scaler"
+        ]
 
     def prepare(self, problem: Problem, rows: np.ndarray, params: Params) -> Prepared:
         imputer, kind = self.preparation(params)
         features, target = problem.features[rows], problem.target[rows]
         encoder = Encoder(problem.n_levels, imputer).fit(features)
         encoded = encoder.transform(features)
-        scaler = Scaler(kind, self.task).fit_rows(TrainingRows(encoded, target, problem.n_classes))
+        scaler = FeatureScaler(kind, self.task).fit_rows(TrainingRows(encoded, target, problem.n_classes))
         return Prepared(encoder, scaler, TrainingRows(scaler.apply(encoded), target, problem.n_classes))
 
     def settings(self, members: list[Params]) -> Settings:

@@ -114,8 +114,9 @@ def _vote_metrics(predictions: np.ndarray, truth: np.ndarray, scored: np.ndarray
         right = recalls = present = by_chance = called_squares = actual_squares = 0.0
         for label in range(classes):
             right += hits[label]
-            recalls += hits[label] / max(actual[label], 1.0)
-            present += actual[label] > 0
+            if actual[label]:
+                recalls += hits[label] / actual[label]
+                present += 1
             by_chance += called[label] * actual[label]
             called_squares += called[label] * called[label]
             actual_squares += actual[label] * actual[label]
@@ -123,7 +124,7 @@ def _vote_metrics(predictions: np.ndarray, truth: np.ndarray, scored: np.ndarray
         scores[1, setting] = recalls / present
         for label in scored:
             others = rows - actual[label]
-            scores[2, setting] += hits[label] / max(called[label], 1.0)
+            scores[2, setting] += hits[label] / called[label] if called[label] else 0.0
             scores[3, setting] += hits[label] / actual[label]
             scores[4, setting] += (others - called[label] + hits[label]) / others
             scores[5, setting] += 2 * hits[label] / (actual[label] + called[label])

@@ -6,6 +6,7 @@ from typing import Any
 
 import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
+from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from knndt.metric_names import METRICS
@@ -40,7 +41,7 @@ def open_study(metric: str, name: str, storage: optuna.storages.BaseStorage | No
     try:
         if storage and storage.get_all_studies():
             return optuna.load_study(study_name=name, storage=storage)
-        direction = "minimize" if METRICS[metric].lower_is_better else "maximize"
+        direction = StudyDirection.MINIMIZE if METRICS[metric].lower_is_better else StudyDirection.MAXIMIZE
         return optuna.create_study(study_name=name, storage=storage, direction=direction)
     finally:
         optuna.logging.set_verbosity(verbosity)

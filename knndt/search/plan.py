@@ -3,8 +3,8 @@
 import hashlib
 import inspect
 import json
-import marshal
 import platform
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -115,16 +115,15 @@ def _users_code(learner: Learner) -> Iterator[str]:
     ]
     named = choices if learner.free_params else []
     for reference in filter(is_reference, [learner.reference, *named]):
-        found = resolve(reference)
-        found = getattr(found, "py_func", found)
         if reference.startswith("sklearn."):
-            continue  # an upgrade of a library should not orphan its studies
+            continue  # an upgrade of the library should not orphan its studies
+        module, found = reference.partition(":")[0], resolve(reference)
+        found = getattr(found, "py_func", found)
         try:
-            yield inspect.getsource(
-                inspect.getmodule(found) if not reference.startswith("__main__") else found
-            )  # type: ignore[arg-type]
+            yield inspect.getsource(found if module == "__main__" else sys.modules[module])
         except (OSError, TypeError):  # typed at a prompt, or compiled
-            yield marshal.dumps(found.__code__).hex() if hasattr(found, "__code__") else reference
+            code = getattr(found, "__code__", None)
+            yield repr((code.co_code, code.co_consts, code.co_names)) if code else reference
 
 
 @cache

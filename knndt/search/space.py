@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -33,8 +33,9 @@ def parse_dimension(where: str, given: Any, default: Dimension | None) -> Dimens
     for key in given:
         if key not in RANGE_KEYS:
             raise unknown(f"{where} key", key, RANGE_KEYS)
-    fields = ({"low": default.low, "high": default.high} if default else {}) | dict(given)
-    low, high, step, log = (fields.get(key) for key in RANGE_KEYS)
+    fields: dict[str, Any] = ({"low": default.low, "high": default.high} if default else {}) | dict(given)
+    asked: list[Any] = [fields.get(key) for key in RANGE_KEYS]
+    low, high, step, log = asked
     if not (is_number(low) and is_number(high) and (step is None or is_number(step))):
         raise UserError(
             f"{where} needs numbers for its range, such as {{low: 1, high: 20}}; got {dict(given)}."
@@ -109,8 +110,12 @@ def identity(params: Params) -> str:
 @dataclass(frozen=True, eq=False)
 class Space:
     dimensions: dict[str, Dimension]
-    # A setting that matters only when another has one value, such as {"p": ("distance", "minkowski")}.
-    conditions: dict[str, tuple[str, Any]]
+    estimator: str
+
+    @cached_property
+    def conditions(self) -> dict[str, tuple[str, Any]]:
+        """The settings that matter only when another has one value."""
+        return {"p": ("distance", "minkowski")} if self.estimator == "knn" and "p" in self.dimensions else {}
 
     @cached_property
     def size(self) -> float:
@@ -134,7 +139,7 @@ class Space:
         drawn = {name: draw(dimension, random) for name, dimension in self.dimensions.items()}
         return self.configuration((drawn | (kept or {})).values())
 
-    def position(self, params: Params) -> Sequence[float]:
+    def position(self, params: Params) -> list[float]:
         """A sort key in the order of the grid."""
         return [
             choices.index(value) if (choices := self.dimensions[name].choices) else value

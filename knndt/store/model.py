@@ -22,7 +22,7 @@ from knndt.store.folder import read_record
 TRUSTED_TYPES = {
     "knndt.store.pipeline.ColumnReader",
     "knndt.models.encoding.Encoder",
-    "knndt.models.scalers.Scaler",
+    "knndt.models.scalers.FeatureScaler",
     "knndt.models.knn.KNNClassifier",
     "knndt.models.knn.KNNRegressor",
     "knndt.models.tree.TreeClassifier",
@@ -30,6 +30,11 @@ TRUSTED_TYPES = {
     # Parts of scikit-learn's common estimators that skops does not know.
     "numpy.dtype",
     "sklearn.tree._tree.Tree",
+    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
+    "sklearn.metrics._dist_metrics.EuclideanDistance64",
+    "sklearn.metrics._dist_metrics.ManhattanDistance64",
+    "sklearn.neighbors._kd_tree.KDTree",
+    "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
     "sklearn.calibration._CalibratedClassifier",
     "sklearn.calibration._SigmoidCalibration",
 }

@@ -12,7 +12,7 @@ from knndt.data.cells import feature_matrix
 from knndt.errors import UserError
 from knndt.models.encoding import Encoder
 from knndt.models.outline import outline, rules
-from knndt.models.scalers import Scaler
+from knndt.models.scalers import FeatureScaler
 from knndt.records import Column, Params, TreeNode
 from knndt.search.plan import StudyPlan
 
@@ -52,7 +52,7 @@ def fit_pipeline(plan: StudyPlan, params: Params) -> Pipeline:
         [
             ("columns", ColumnReader(columns)),
             ("encoder", Encoder(list(plan.problem.n_levels), imputer)),
-            ("scaler", Scaler(scaler, plan.learner.task)),
+            ("scaler", FeatureScaler(scaler, plan.learner.task)),
             ("model", plan.learner.estimator(params)),
         ]
     )

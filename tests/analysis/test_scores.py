@@ -7,7 +7,7 @@ from sklearn.metrics import brier_score_loss
 from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.pipeline import Pipeline
 
-from knndt import KNNClassifier, Scaler, TreeClassifier
+from knndt import FeatureScaler, KNNClassifier, TreeClassifier
 from knndt.analysis.comparison import difference
 from knndt.models.encoding import Encoder
 from knndt.reporting.verdicts import pair_verdict, study_verdict
@@ -26,7 +26,7 @@ def pairs(splits):
 
 
 def pipeline(n_levels, scaler, model):
-    return Pipeline([("encoder", Encoder(n_levels)), ("scaler", Scaler(scaler)), ("model", model)])
+    return Pipeline([("encoder", Encoder(n_levels)), ("scaler", FeatureScaler(scaler)), ("model", model)])
 
 
 # Simplest first, since GridSearchCV gives a tie to the first.

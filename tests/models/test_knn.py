@@ -17,7 +17,7 @@ from knndt.models import knn
 from knndt.models.base import TrainingRows
 from knndt.models.distances import DISTANCES
 from knndt.models.knn import KNNClassifier, KNNRegressor
-from knndt.models.scalers import SCALERS, Scaler
+from knndt.models.scalers import SCALERS, FeatureScaler
 from knndt.models.similarities import SIMILARITIES
 
 BOTH = [KNNClassifier, KNNRegressor]
@@ -107,7 +107,7 @@ def test_shuffling_the_training_rows_changes_nothing(model, scaler):
     shuffle = np.random.default_rng(2).permutation(len(X))
     task = "classification" if model is KNNClassifier else "regression"
     for distance, similarity in itertools.product(DISTANCES, SIMILARITIES):
-        pipeline = make_pipeline(Scaler(scaler, task), model(9, distance, 3, similarity))
+        pipeline = make_pipeline(FeatureScaler(scaler, task), model(9, distance, 3, similarity))
         before = answers(pipeline.fit(X, y), queries)
         assert_array_equal(answers(pipeline.fit(X[shuffle], y[shuffle]), queries), before)
 
@@ -195,8 +195,8 @@ def test_a_bad_parameter_is_named_with_its_mend(params, message):
 @pytest.mark.parametrize("model", BOTH)
 def test_a_saved_pipeline_needs_only_our_two_types_and_predicts_the_same(model):
     X, y, queries = tied_table(model)
-    pipeline = make_pipeline(Scaler("rank"), model(distance="correlation_weighted")).fit(X, y)
-    trusted = [f"knndt.models.knn.{model.__name__}", "knndt.models.scalers.Scaler"]
+    pipeline = make_pipeline(FeatureScaler("rank"), model(distance="correlation_weighted")).fit(X, y)
+    trusted = [f"knndt.models.knn.{model.__name__}", "knndt.models.scalers.FeatureScaler"]
     expected = answers(pipeline, queries)
     assert_array_equal(answers(skops.io.loads(skops.io.dumps(pipeline), trusted=trusted), queries), expected)
 

@@ -96,7 +96,7 @@ def test_no_kind_of_input_compiles_a_kernel_twice():
     frozen = X.copy()
     frozen.flags.writeable = False
     for table in (X, frozen, np.asfortranarray(X), X.astype(np.float32), X[:9, :1]):
-        scalers.Scaler("rank").fit_transform(table)
+        scalers.FeatureScaler("rank").fit_transform(table)
         for distance in DISTANCES:
             KNNRegressor(np.int32(2), distance, 3, "cosine").fit(table, table[:, 0]).predict(table[:5])
     modules = (distances, distinct, neighbours, scalers, screening, shortlists, similarities)

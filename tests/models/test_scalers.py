@@ -9,11 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from knndt.errors import UserError
 from knndt.models.base import TrainingRows
-from knndt.models.scalers import SCALERS, Scaler
-
-
-class RenamedScaler(Scaler):
-    """scikit-learn's checks take any class called "Scaler" for its own, and set `with_mean` on it."""
+from knndt.models.scalers import SCALERS, FeatureScaler
 
 
 def table(rows=90, columns=5):
@@ -29,7 +25,7 @@ def table(rows=90, columns=5):
 def test_the_usual_scalers_equal_scikit_learns(kind, oracle):
     X, _, new = table()
     X[:, 2] = 7
-    assert_allclose(Scaler(kind).fit(X).transform(new), oracle().fit(X).transform(new), atol=1e-13)
+    assert_allclose(FeatureScaler(kind).fit(X).transform(new), oracle().fit(X).transform(new), atol=1e-13)
 
 
 @pytest.mark.parametrize("rows", [1, 2, 7, 64, 90])
@@ -39,7 +35,7 @@ def test_rank_is_the_share_below_with_ties_counting_half(rows):
     expected = [
         percentileofscore(known, values, kind="mean") for known, values in zip(X.T, new.T, strict=True)
     ]
-    assert_allclose(Scaler("rank").fit(X).transform(new), np.transpose(expected) / 100)
+    assert_allclose(FeatureScaler("rank").fit(X).transform(new), np.transpose(expected) / 100)
 
 
 @pytest.mark.parametrize(
@@ -54,7 +50,7 @@ def test_discriminant_appends_scaled_ridge_projections(task, n_labels):
     coefficients *= 2 * np.sqrt(5) / (standard.transform(X) @ coefficients).std(axis=0)
     expected = np.hstack([standard.transform(new), standard.transform(new) @ coefficients])
 
-    scaler = Scaler("discriminant", task).fit(X, y)
+    scaler = FeatureScaler("discriminant", task).fit(X, y)
 
     assert_allclose(scaler.transform(new), expected, atol=1e-10)
     assert scaler.get_feature_names_out()[4:6].tolist() == ["x4", "discriminant0"]
@@ -63,13 +59,15 @@ def test_discriminant_appends_scaled_ridge_projections(task, n_labels):
 def test_discriminant_does_not_magnify_rounding_noise():
     X = np.array([[0.1, 0.3], [0.1, 0.7], [0.4, 0.3], [0.4, 0.7]] * 3)
     exclusive_or = [0, 1, 1, 0] * 3
-    assert not Scaler("discriminant").fit_transform(X, exclusive_or)[:, 2].any()
+    assert not FeatureScaler("discriminant").fit_transform(X, exclusive_or)[:, 2].any()
 
 
 def test_discriminant_ignores_classes_that_are_absent():
     X, y, new = table()
-    expected = Scaler("discriminant").fit(X, y % 2).transform(new)
-    assert_array_equal(Scaler("discriminant").fit_rows(TrainingRows(X, y % 2 * 3, 5)).apply(new), expected)
+    expected = FeatureScaler("discriminant").fit(X, y % 2).transform(new)
+    assert_array_equal(
+        FeatureScaler("discriminant").fit_rows(TrainingRows(X, y % 2 * 3, 5)).apply(new), expected
+    )
 
 
 def test_discriminant_does_not_depend_on_blas_threads():
@@ -77,14 +75,14 @@ def test_discriminant_does_not_depend_on_blas_threads():
     results = []
     for threads in (1, 2):
         with threadpool_limits(threads):
-            results.append(Scaler("discriminant").fit(X, y).transform(new))
+            results.append(FeatureScaler("discriminant").fit(X, y).transform(new))
     assert_array_equal(*results)
 
 
 @pytest.mark.parametrize("kind", ["standard", "minmax", "discriminant"])
 def test_a_constant_column_stays_flat_and_a_tiny_signal_is_kept(kind):
     X = np.column_stack([[0.1] * 7, [0.3] * 6 + [0.1 + 0.2], np.arange(7) * 1e-12])
-    spreads = np.ptp(Scaler(kind).fit_transform(X, [0, 0, 0, 1, 1, 1, 1]), axis=0)
+    spreads = np.ptp(FeatureScaler(kind).fit_transform(X, [0, 0, 0, 1, 1, 1, 1]), axis=0)
     assert_allclose(spreads[:3], [0, 0, 1 if kind == "minmax" else 3], atol=1e-15)
 
 
@@ -92,7 +90,7 @@ def test_a_constant_column_stays_flat_and_a_tiny_signal_is_kept(kind):
 @pytest.mark.parametrize("columns", [1, 19, 150])
 def test_a_row_is_scaled_the_same_alone_and_in_any_batch(kind, columns):
     X, y, new = table(columns=columns)
-    scaler = Scaler(kind).fit(X, y)
+    scaler = FeatureScaler(kind).fit(X, y)
     together = scaler.apply(np.asfortranarray(new))
     assert together.flags.c_contiguous
     assert_array_equal([scaler.apply(row[None])[0] for row in new], together)
@@ -104,10 +102,10 @@ def test_a_row_is_scaled_the_same_alone_and_in_any_batch(kind, columns):
 )
 def test_a_misspelt_choice_lists_the_valid_ones(params, message):
     with pytest.raises(UserError, match=message):
-        Scaler(**params).fit(table()[0])
+        FeatureScaler(**params).fit(table()[0])
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize("kind", SCALERS)
 def test_passes_scikit_learns_checks(kind):
-    check_estimator(RenamedScaler(kind))
+    check_estimator(FeatureScaler(kind))

@@ -4,7 +4,7 @@ import pytest
 from sklearn.metrics import brier_score_loss, root_mean_squared_error
 from sklearn.pipeline import make_pipeline
 
-from knndt import Scaler
+from knndt import FeatureScaler
 from knndt.models.encoding import Encoder
 from knndt.search.engine import Scorer, plan_batches
 from knndt.search.workers import Workers, start_workers
@@ -55,7 +55,7 @@ def test_fold_scores_equal_those_of_a_pipeline_fitted_inside_the_fold(classes):
         for split, ours in zip(plan.folds.search, one.fold_scores, strict=True):
             pipeline = make_pipeline(
                 Encoder(plan.problem.n_levels, one.params["imputer"]),
-                Scaler(one.params["scaler"], plan.learner.task),
+                FeatureScaler(one.params["scaler"], plan.learner.task),
                 plan.learner.estimator(one.params),
             ).fit(X[split.train], y[split.train])
             if classes:
