@@ -60,8 +60,8 @@ def _new_id(experiment_id: str, run: Run) -> str:
     """Always the same for the same run, so that a second writer, or a second try, adds nothing."""
     if "trial" in run.tags:
         # Neighbouring ids keep a batch in a few pages of each index.
-        return f"{_study_digest(experiment_id + run.tags['study'])}{int(run.tags['trial']):08x}"
-    return digest(experiment_id + run.tags["study"] + run.tags[KEY]) + "f" * 8
+        return f"{_study_digest(experiment_id + run.tags['study'])[:24]}{int(run.tags['trial']):08x}"
+    return digest(experiment_id + run.tags["study"] + run.tags[KEY])
 
 
 def _metric_row(run_id: str, name: str, value: float, timestamp: int, step: int = 0) -> Row:
@@ -111,7 +111,6 @@ class BulkStore:
 
     def create_experiment(self, role: str) -> None:
         now = int(time.time() * 1000)
-        # Number 0 is kept for MLflow's default experiment; both databases count from 1.
         with self._database.transaction():
             self._database.execute(
                 """INSERT INTO experiments (name, lifecycle_stage, creation_time, last_update_time)
@@ -125,12 +124,11 @@ class BulkStore:
                 self._database.execute(SET_EXPERIMENT_TAG, number, ROLE, role)
 
     def restore_experiment(self, experiment_id: str) -> None:
-        revive = "SET lifecycle_stage = 'active'{} WHERE experiment_id = ?"
         with self._database.transaction():
-            self._database.execute(f"UPDATE experiments {revive.format('')}", int(experiment_id))
-            self._database.execute(
-                f"UPDATE runs {revive.format(', deleted_time = NULL')}", int(experiment_id)
-            )
+            for change in ("experiments SET", "runs SET deleted_time = NULL,"):
+                self._database.execute(
+                    f"UPDATE {change} lifecycle_stage = 'active' WHERE experiment_id = ?", int(experiment_id)
+                )
 
     def tag_experiment(self, experiment_id: str, tags: Mapping[str, str | None]) -> None:
         number = int(experiment_id)

@@ -28,8 +28,19 @@ REMOVED = (
 
 
 def _in_parallel(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    failures: list[Exception] = []
+
+    def guarded(item: T) -> R:
+        if failures:  # else a frozen server would be waited for once more
+            raise failures[0]
+        try:
+            return work(item)
+        except Exception as error:
+            failures.append(error)
+            raise
+
     with ThreadPoolExecutor(PARALLEL_REQUESTS) as pool:
-        return list(pool.map(work, items))
+        return list(pool.map(guarded, items))
 
 
 def _pages(search: Callable[..., Any], **options: Any) -> Iterator[Any]:

@@ -36,8 +36,14 @@ def log_report(destination: Destination, studies: Sequence[FinishedStudy]) -> Ou
 
 def delete_runs(destination: Destination, folders: Sequence[StudyFolder]) -> None:
     """Remove the studies' runs, their artifacts, and the reports that show them."""
-    if destination.is_missing:
-        return
+    # The workspace's own store may hold copies of the models, which nothing could delete afterwards.
+    own = Destination.own(destination.workspace)
+    for place in [destination] if destination.is_own else [destination, own]:
+        if not place.is_missing:
+            _delete_runs(place, folders)
+
+
+def _delete_runs(destination: Destination, folders: Sequence[StudyFolder]) -> None:
     ids = {folder.record.id for folder in folders}
     with opened(destination) as store, destination.lock():
         experiments = Experiments(store)

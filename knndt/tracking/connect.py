@@ -58,13 +58,21 @@ def explain(destination: Destination, error: BaseException, next_step: str) -> s
     opening = f"Could not use the MLflow store {destination.label}:"
     if isinstance(error, UserError):
         return f"{opening} {error}"
-    cause = first_cause(error)
+    cause = _first_cause(error)
     text = "it does not answer" if isinstance(cause, TimeoutError) else str(cause) or type(cause).__name__
     text = " ".join(destination.hide_passwords(text).split())[:LONGEST_CAUSE].rstrip(".")
     return f"{opening} {text}. {_mend(destination, cause)}, then {next_step}."
 
 
-def first_cause(error: BaseException) -> BaseException:
+def is_timeout(error: BaseException) -> bool:
+    return isinstance(_first_cause(error), TimeoutError) or _sqlite_name(error) == "SQLITE_BUSY"
+
+
+def _sqlite_name(error: BaseException) -> str:
+    return getattr(error, "sqlite_errorname", "")
+
+
+def _first_cause(error: BaseException) -> BaseException:
     """An HTTP client wraps a refused connection in several layers of detail."""
     inner: BaseException | None = error
     while inner:
@@ -76,7 +84,7 @@ def first_cause(error: BaseException) -> BaseException:
 
 def _mend(destination: Destination, cause: BaseException) -> str:
     for names, mend in SQLITE_MENDS.items():
-        if getattr(cause, "sqlite_errorname", "").startswith(names):
+        if _sqlite_name(cause).startswith(names):
             return mend
     if destination.backend == "sqlite" or getattr(cause, "filename", None):
         return "Check that the folder is writable and the disk is not full"

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from knndt.errors import UserError
-from knndt.tracking.schema import installed_schema, migrate
+from knndt.tracking.schema import installed_schema, migrate, postgresql_uri
 from knndt.tracking.store import PATIENCE_SECONDS
 
 Row = Sequence[Any]
-SQLITE_BUSY_SECONDS = 60
+SQLITE_BUSY_SECONDS = 30
 
 
 class Database(Protocol):
@@ -93,9 +93,12 @@ class PostgreSQL:
             raise UserError("its driver is missing. Run `pip install 'knndt[postgres]'`.") from None
 
         plain = re.sub(r"^postgresql\+\w+", "postgresql", uri)
-        self._connection = psycopg.connect(plain, autocommit=True, connect_timeout=PATIENCE_SECONDS)
+        try:
+            self._connection = psycopg.connect(plain, autocommit=True, connect_timeout=PATIENCE_SECONDS)
+        except psycopg.errors.ConnectionTimeout as error:
+            raise TimeoutError from error
         if self._is_unmade():
-            self._create(plain.replace("postgresql", "postgresql+psycopg", 1))
+            self._create(postgresql_uri(uri))
         _check_revision(self, self._tables())
 
     def _tables(self) -> set[str]:

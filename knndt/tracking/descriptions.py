@@ -105,8 +105,8 @@ def of_trials(studies: Sequence[FinishedStudy], places: Places) -> str:
 
 def of_ablations(places: Places) -> str:
     return _paragraphs(
-        "Each run refits a study's winner without one column. `harm` is how much worse that made the score "
-        "that the study chose by; a column matters where the whole interval is above zero.",
+        "`harm` is how much worse a study's score gets when its winner is refitted without one column.",
+        "A column clearly matters where `harm_low` is above zero.",
         _links(
             {"Latest ablations": views.link(places.ablations, views.ABLATIONS)} | _leaderboard_link(places)
         ),
@@ -114,6 +114,8 @@ def of_ablations(places: Places) -> str:
 
 
 def of_leaderboard(board: Sequence[FinishedStudy], by_dataset: dict[str, Places]) -> str:
+    if not board:
+        return "No search has finished in this workspace yet. Start one with `knndt run`."
     lines = []
     for dataset, group in groupby(board, key=lambda study: study.record.dataset):
         studies, places = list(group), by_dataset[dataset]

@@ -18,6 +18,7 @@ from knndt.store.workspace import Workspace
 
 Backend = Literal["sqlite", "postgresql", "http"]
 
+LONGEST_ROOT = 150  # PostgreSQL holds 200 characters of a run's artifact address
 SQLITE = "sqlite:///"
 PATTERNS: dict[Backend, str] = {
     "sqlite": r"sqlite:///(?!:memory:).",
@@ -30,7 +31,7 @@ LOGIN = re.compile(r"(?<=://)[^:]*?(?::(.*))?@(?!.*@)")
 
 
 def digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:24]
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]
 
 
 def without_login(uri: str) -> str:
@@ -44,8 +45,12 @@ class Destination:
     share_rows: bool = False
 
     @classmethod
+    def own(cls, workspace: Workspace) -> "Destination":
+        return cls(workspace, f"{SQLITE}{workspace.database}")
+
+    @classmethod
     def of(cls, workspace: Workspace, tracking_uri: str | None, share_rows: bool = False) -> "Destination":
-        own = f"{SQLITE}{workspace.database}"
+        own = cls.own(workspace).uri
         uri = tracking_uri or os.environ.get("MLFLOW_TRACKING_URI") or own
         if not any(re.match(pattern, uri) for pattern in PATTERNS.values()):
             raise UserError(
@@ -94,15 +99,13 @@ class Destination:
             return self.file.with_name(
                 "mlruns" if self.file.name == "mlflow.db" else f"{self.file.name}-runs"
             )
-        shared = os.environ.get("MLFLOW_DEFAULT_ARTIFACT_ROOT")
-        if not shared:
-            return self.workspace.mlruns / self.name
-        if not Path(shared).is_absolute():
+        root = Path(os.environ.get("MLFLOW_DEFAULT_ARTIFACT_ROOT") or self.workspace.mlruns / self.name)
+        if not root.is_absolute() or len(root.as_uri()) > LONGEST_ROOT:
             raise UserError(
-                "MLFLOW_DEFAULT_ARTIFACT_ROOT must be a folder's absolute path. "
-                "For any other artifact store, track through an MLflow server."
+                f"its runs' files cannot go to {root}. Set MLFLOW_DEFAULT_ARTIFACT_ROOT to a folder's "
+                f"absolute path, of at most {LONGEST_ROOT} characters, or track through an MLflow server."
             )
-        return Path(shared)
+        return root
 
     def lock(self) -> FileLock:
         """The writers of one workspace take turns."""

@@ -10,7 +10,7 @@ from itertools import count
 
 from knndt.store.folder import FinishedStudy, StudyFolder
 from knndt.tracking import descriptions, runs, views
-from knndt.tracking.connect import explain, first_cause, open_store
+from knndt.tracking.connect import explain, is_timeout, open_store
 from knndt.tracking.descriptions import Places
 from knndt.tracking.destination import Destination
 from knndt.tracking.experiments import ABLATIONS, LEADERBOARD, Experiments, logged_tag, trials_of
@@ -31,6 +31,7 @@ class Projector:
         self._written: set[str] = set()
         self._held_back: set[str] = set()
         self._error: str | None = None
+        self.timed_out = False  # whether the last failure came after a long wait
 
     @property
     def outcome(self) -> Outcome:
@@ -60,7 +61,7 @@ class Projector:
         return self._open
 
     def _attempt(self, work: Callable[[], None]) -> None:
-        """A dropped connection, or a figure that is being redrawn, gets another try. A timeout does not."""
+        """A dropped connection, or a figure that is being redrawn, gets another try. A long wait does not."""
         for _ in range(ATTEMPTS):
             try:
                 with self._destination.lock():
@@ -68,7 +69,8 @@ class Projector:
             except Exception as error:
                 self._error = explain(self._destination, error, "run `knndt sync`")
                 self.close()
-                if isinstance(first_cause(error), TimeoutError):
+                self.timed_out = is_timeout(error)
+                if self.timed_out:
                     return
             else:
                 self._error = None
@@ -83,7 +85,7 @@ class Projector:
             if study:
                 self._publish_findings(experiments, study)
                 changed.add(folder.record.dataset)
-        if changed:
+        if changed or views.tag(views.LEADERBOARD) not in experiments.ready(LEADERBOARD).tags:
             update_standings(self._store, self._destination, changed)
 
     def _publish_trials(
@@ -131,7 +133,7 @@ class Projector:
         run = runs.of_study(study, places, destination.takes_rows)
         (run_id,) = self._replace(places.leaderboard, [run], stored)
         destination.keep_run_id(study.folder, run_id)
-        ablations = [runs.of_ablation(ablation, study, places, run_id) for ablation in study.result.ablations]
+        ablations = runs.of_ablations(study, places, run_id)
         self._replace(places.ablations, ablations, self._find(places.ablations, record.id))
         if ablations:
             experiments.tag(ABLATIONS, views.of_ablations(record) | {NOTE: descriptions.of_ablations(places)})

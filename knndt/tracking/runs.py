@@ -20,7 +20,7 @@ from knndt.store.folder import FinishedStudy
 from knndt.tracking import descriptions
 from knndt.tracking.descriptions import Places
 from knndt.tracking.destination import digest
-from knndt.tracking.store import KEY, NOTE, STUDIES, VERSION, Artifact, DatasetInput, Run
+from knndt.tracking.store import KEY, NOTE, ORDER, STUDIES, VERSION, Artifact, DatasetInput, Run
 
 PICTURE = "curves.svg"
 REPORTS = "reports"  # stands for the study in a report's tags
@@ -57,6 +57,11 @@ def _prefixed(prefix: str, scores: Scores) -> Scores:
 
 def _interval(name: str, estimate: Estimate) -> Scores:
     return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
+
+
+def _for_reading(metrics: Scores) -> Scores:
+    """The UI's tables print every digit, so the metrics that only serve them are rounded."""
+    return {name: float(f"{value:.4g}") for name, value in metrics.items()}
 
 
 def _series(curves: Curves) -> dict[str, list[float]]:
@@ -123,7 +128,9 @@ def _trial_metrics(trial: Trial, record: StudyRecord) -> Scores:
 def of_study(study: FinishedStudy, places: Places, with_rows: bool) -> Run:
     record, result = study.record, study.result
     objective, winner = record.protocol.metric, short_name(result.best_params)[:LONGEST_NAME]
-    metrics = _interval("score", result.headline[objective]) | {"baseline": result.baseline[objective]}
+    metrics = _for_reading(
+        _interval("score", result.headline[objective]) | {"baseline": result.baseline[objective]}
+    )
     for metric, estimate in result.headline.items():
         metrics |= _interval(f"{record.headline}_{metric}", estimate)
     metrics |= _prefixed("cv", result.cv) | _prefixed("baseline", result.baseline)
@@ -176,7 +183,7 @@ def _dataset(record: StudyRecord) -> DatasetInput:
     ]
     return DatasetInput(
         record.dataset[:LONGEST_NAME],
-        record.data_hash[:32],
+        record.data_hash[:12],
         "code",
         json.dumps({"tags": {}}),
         json.dumps({"mlflow_colspec": columns}),
@@ -184,7 +191,13 @@ def _dataset(record: StudyRecord) -> DatasetInput:
     )
 
 
-def of_ablation(ablation: Ablation, study: FinishedStudy, places: Places, study_run: str) -> Run:
+def of_ablations(study: FinishedStudy, places: Places, study_run: str) -> list[Run]:
+    sign = loss_sign(study.record.protocol.metric)
+    worst_first = sorted(study.result.ablations, key=lambda ablation: -sign * ablation.change.value)
+    return [_of_ablation(one, rank, study, places, study_run) for rank, one in enumerate(worst_first)]
+
+
+def _of_ablation(ablation: Ablation, rank: int, study: FinishedStudy, places: Places, study_run: str) -> Run:
     record, result, change = study.record, study.result, ablation.change
     objective, sign = record.protocol.metric, loss_sign(record.protocol.metric)
     low, high = sorted((sign * change.low, sign * change.high))
@@ -192,11 +205,12 @@ def of_ablation(ablation: Ablation, study: FinishedStudy, places: Places, study_
         _prefixed("ablated", ablation.scores)
         | _prefixed("delta", ablation.deltas)
         | _interval(f"delta_{objective}", change)
-        | _interval("harm", Estimate(value=sign * change.value, low=low, high=high))
+        | _for_reading(_interval("harm", Estimate(value=sign * change.value, low=low, high=high)))
     )
     tags = _tags("ablation", f"ablation/{result.trials}/{digest(ablation.feature)}", record) | {
         "feature": ablation.feature[:LONGEST_VALUE],
         "scored_by": _scored_by(record),
+        ORDER: f"{record.label} {rank:05}",
         NOTE: descriptions.of_ablation(ablation, record, places, study_run),
     }
     name, end = f"without {ablation.feature}"[:LONGEST_NAME], _milliseconds(result.finished)

@@ -52,6 +52,11 @@ def sqlite_uri(file: Path) -> str:
     return URL.create("sqlite", database=str(file)).render_as_string()
 
 
+def postgresql_uri(uri: str) -> str:
+    """Names the driver that we depend on, which is not the default of every SQLAlchemy."""
+    return f"postgresql+psycopg://{uri.partition('://')[2]}"
+
+
 def migrate(uri: str) -> None:
     """Let MLflow make its tables in a new database. It adds its default experiment on first opening it."""
     from mlflow.store.db.utils import _initialize_tables

@@ -31,14 +31,14 @@ def update_standings(store: Store, destination: Destination, datasets: Collectio
         if latest and _is_outdated(experiments, trials_of(dataset), latest):
             note = descriptions.of_trials(latest, experiments.places(dataset))
             experiments.tag(trials_of(dataset), {NOTE: note, VERSION: _version(experiments, latest)})
-    describe_leaderboard(experiments, board)
+    _describe_leaderboard(experiments, board)
 
 
-def describe_leaderboard(experiments: Experiments, board: Sequence[FinishedStudy]) -> None:
+def _describe_leaderboard(experiments: Experiments, board: Sequence[FinishedStudy]) -> None:
     if not _is_outdated(experiments, LEADERBOARD, board):
         return
     places = {study.record.dataset: experiments.places(study.record.dataset) for study in board}
-    note = descriptions.of_leaderboard(board, places) if board else None
+    note = descriptions.of_leaderboard(board, places)
     view = views.of_leaderboard([study.record for study in board])
     experiments.tag(LEADERBOARD, {**view, NOTE: note, VERSION: _version(experiments, board)})
 
@@ -66,12 +66,9 @@ def _mark_runs(
     places = experiments.places(dataset)
     for folder in filter(destination.run_id, destination.workspace.folders([dataset])):
         rank = ranks.get(folder.record.id)
-        tags = {SHOWN: "no"} if rank is None else {SHOWN: "yes", ORDER: f"{dataset} {rank:03}"}
-        stale = [
-            run
-            for experiment_id in (places.leaderboard, places.ablations)
-            for run in store.find(experiment_id, folder.record.id)
-            if run.active and not tags.items() <= run.tags.items()
-        ]
-        if stale:
-            store.tag_runs(stale, tags)
+        shown = {SHOWN: "no" if rank is None else "yes"}
+        order = {} if rank is None else {ORDER: f"{dataset} {rank:03}"}
+        for experiment_id, tags in ((places.leaderboard, shown | order), (places.ablations, shown)):
+            found = store.find(experiment_id, folder.record.id)
+            if stale := [run for run in found if run.active and not tags.items() <= run.tags.items()]:
+                store.tag_runs(stale, tags)

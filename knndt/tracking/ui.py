@@ -1,24 +1,31 @@
 """Serves MLflow's UI on loopback, from this very process, so that none can be left behind."""
 
 import os
-import re
 import signal
 import socket
 import threading
+import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
 
 from knndt.errors import RunError, UserError
 from knndt.tracking import views
-from knndt.tracking.commands import sync
-from knndt.tracking.connect import opened
+from knndt.tracking.connect import explain, opened
 from knndt.tracking.destination import Destination
 from knndt.tracking.experiments import LEADERBOARD
-from knndt.tracking.schema import sqlite_uri
+from knndt.tracking.projector import Projector
+from knndt.tracking.schema import postgresql_uri, sqlite_uri
 
 HOST = "127.0.0.1"
 DEFAULT_PORT = 5000
 SHUTDOWN_SECONDS = 2
+# What a new browser would otherwise need two clicks for: runs rather than traces, and no chat panel.
+FIRST_VISIT = """<script>
+localStorage["mlflow.workflowType_v1"] ??= '"machine_learning"';
+localStorage["mlflow.assistant.fab.autoOpenedOnFirstLoad_v1"] ??= "true";
+</script>"""
 
 
 def serve(destination: Destination, port: int | None, announce: Callable[[str], None]) -> None:
@@ -57,18 +64,19 @@ def _leaderboard_link(destination: Destination) -> str | None:
 
 
 def _prepare(destination: Destination) -> str:
-    """Mend a moved or lost store, and return the place to open."""
-    has_studies = bool(destination.workspace.folders())
-    if destination.is_missing and not (has_studies and destination.is_own):
-        if destination.is_own:
-            raise destination.workspace.nothing_here()
+    """Bring the workspace's own store up to date, and return the place to open."""
+    error = None
+    # Looking at any other store must not send anything to it.
+    if destination.is_own:
+        folders = destination.workspace.folders()
+        with closing(Projector(destination)) as projector:
+            projector.publish(folders)
+            error = projector.outcome.error
+    elif destination.is_missing:
         raise UserError(f"{destination.label} does not exist. Fill it with `knndt sync` first.")
-    link = _leaderboard_link(destination)
-    # Looking at someone else's store must not send anything to it.
-    if link is None and destination.is_own and has_studies:
-        if error := sync(destination).error:
-            raise RunError(error)
-        link = _leaderboard_link(destination)
+    link = None if destination.is_missing else _leaderboard_link(destination)
+    if error and not link:  # with a link, even a read-only workspace can be shown
+        raise RunError(error)
     return link or f"#/experiments?{views.MODE}"
 
 
@@ -82,21 +90,30 @@ def _without_path() -> Iterator[None]:
         os.environ["PATH"] = path
 
 
-def _run_server(destination: Destination, listener: socket.socket, on_ready: Callable[[], None]) -> None:
-    import uvicorn  # before MLflow's server, which only then turns its checks of hosts and origins on
-    from mlflow.server import constants, handlers
-    from mlflow.server.fastapi_app import create_fastapi_app
-
-    if destination.backend == "sqlite":
-        uri = sqlite_uri(destination.file)
-    else:
-        uri = re.sub(r"^[^:]+", "postgresql+psycopg", destination.uri)
+def _application(destination: Destination) -> Any:
+    """MLflow's server, with our first-visit settings on its page."""
+    uri = sqlite_uri(destination.file) if destination.backend == "sqlite" else postgresql_uri(destination.uri)
     root = destination.artifact_root.as_uri()
+    with warnings.catch_warnings(action="ignore"):
+        from mlflow.server import app, constants, handlers
+        from mlflow.server.fastapi_app import create_fastapi_app
+
     os.environ[constants.BACKEND_STORE_URI_ENV_VAR] = uri
     os.environ[constants.ARTIFACT_ROOT_ENV_VAR] = root
-    handlers.initialize_backend_stores(uri, uri, root)
+    try:
+        handlers.initialize_backend_stores(uri, uri, root)
+    except Exception as error:
+        raise RunError(explain(destination, error, "try again")) from None
+    page = Path(str(app.static_folder), "index.html").read_text(encoding="utf-8")
+    app.view_functions["serve"] = lambda: page.replace("</head>", f"{FIRST_VISIT}</head>")
+    return create_fastapi_app()
+
+
+def _run_server(destination: Destination, listener: socket.socket, on_ready: Callable[[], None]) -> None:
+    import uvicorn  # before MLflow's server, which only then turns its checks of hosts and origins on
+
     config = uvicorn.Config(
-        create_fastapi_app(), log_level="critical", timeout_graceful_shutdown=SHUTDOWN_SECONDS
+        _application(destination), log_level="critical", timeout_graceful_shutdown=SHUTDOWN_SECONDS
     )
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)

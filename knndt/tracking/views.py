@@ -11,16 +11,24 @@ from knndt.tracking.store import ORDER, SHOWN
 
 LEADERBOARD = "leaderboard"
 ABLATIONS = "ablations"
-CURVES: dict[Task, dict[str, tuple[str, str]]] = {
-    "classification": {
-        "ROC": ("false_positive_rate", "true_positive_rate"),
-        "Precision against recall": ("recall", "precision"),
-    },
-    "regression": {"Predicted against actual": ("actual", "predicted")},
+CURVE_AXES: dict[Task, list[tuple[str, str]]] = {
+    "classification": [("false_positive_rate", "true_positive_rate"), ("recall", "precision")],
+    "regression": [("actual", "predicted")],
 }
 LATEST = f"tags.{SHOWN} = 'yes'"
 # Without it, a new browser opens in a mode that hides the runs.
 MODE = "workflowType=machine_learning"
+
+RUN_NAME = "attributes.`Run Name`"
+WIDTHS = {
+    "winner": 270,
+    "dataset": 150,
+    "distance": 160,
+    "similarity": 140,
+    "scaler": 110,
+    "cost": 140,
+    "scored_by": 110,
+}
 
 Chart = dict[str, Any]
 
@@ -42,17 +50,30 @@ def _columns(kind: str, names: Sequence[str]) -> list[str]:
     return [f"{kind}.`{name}`" for name in names]
 
 
+def _width(column: str) -> int:
+    """In pixels: enough for the heading, and for the longest of our own values."""
+    name = column.split("`")[1]
+    return WIDTHS.get(name, max(85, 30 + 7 * len(name)))
+
+
 def _view(
-    name: str, where: str, columns: list[str], order: str, ascending: bool, charts: Sequence[Chart]
+    name: str,
+    where: str,
+    columns: list[str],
+    order: str,
+    ascending: bool,
+    charts: Sequence[Chart],
+    name_width: int = 260,
 ) -> str:
-    section = {"uuid": "knndt", "name": name, "display": True, "isReordered": False, "columns": 2}
+    section = {"uuid": "knndt", "name": "Charts", "display": True, "isReordered": False, "columns": 1}
     card = {"metricSectionId": "knndt", "isGenerated": False, "deleted": False, "runsCountToCompare": 100}
     state = {
         "searchFilter": where,
         "orderByKey": order,
         "orderByAsc": ascending,
         "selectedColumns": columns,
-        "columnOrder": columns,
+        "columnOrder": [RUN_NAME, *columns],
+        "columnWidths": {RUN_NAME: name_width} | {column: _width(column) for column in columns},
         "runsHiddenMode": "SHOW_ALL",
         "isAccordionReordered": True,
         "compareRunSections": [section],
@@ -65,15 +86,16 @@ def _curve_charts(records: Sequence[StudyRecord]) -> list[Chart]:
     return [
         {
             "type": "LINE",
-            "displayName": title,
             "metricKey": f"curve/{y}",
             "selectedXAxisMetricKey": f"curve/{x}",
             "xAxisKey": "metric",
             "useGlobalXaxisKey": False,
+            "lineSmoothness": 0,
+            "useGlobalLineSmoothing": False,
             "displayPoints": False,
         }
         for task in sorted({record.data.task for record in records})
-        for title, (x, y) in CURVES[task].items()
+        for x, y in CURVE_AXES[task]
     ]
 
 
@@ -86,12 +108,14 @@ def of_leaderboard(records: Sequence[StudyRecord]) -> dict[str, str]:
         if metric != record.protocol.metric
     ]
     columns = [
-        *_columns("tags", ["winner", "scored_by"]),
-        *_columns("metrics", ["score", "score_low", "score_high", "baseline", *dict.fromkeys(telling)]),
+        *_columns("tags", ["scored_by"]),
+        *_columns("metrics", ["score", "score_low", "score_high", "baseline"]),
+        *_columns("tags", ["winner"]),
+        *_columns("metrics", list(dict.fromkeys(telling))),
     ]
     charts = _curve_charts(records)
     where = f"tags.kind = 'study' AND {LATEST}"
-    return {tag(LEADERBOARD): _view("Leaderboard", where, columns, f"tags.`{ORDER}`", True, charts)}
+    return {tag(LEADERBOARD): _view("Leaderboard", where, columns, f"tags.`{ORDER}`", True, charts, 180)}
 
 
 def _study_view_name(record: StudyRecord, what: str) -> str:
@@ -113,7 +137,9 @@ def of_trials(record: StudyRecord) -> dict[str, str]:
     columns = [*_columns("metrics", [*scores, f"train_{objective}"]), *_columns("params", searched)]
     name, where = _study_view_name(record, "trials"), f"tags.study = '{record.id}'"
     return {
-        tag(record.id): _view(name, where, columns, columns[0], METRICS[objective].lower_is_better, charts)
+        tag(record.id): _view(
+            name, where, columns, columns[0], METRICS[objective].lower_is_better, charts, 340
+        )
     }
 
 

@@ -3,10 +3,13 @@
 import gc
 import json
 import os
+import signal
 import sys
 import threading
+from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
+from typing import TextIO
 
 from knndt.store.folder import StudyFolder
 from knndt.store.workspace import Workspace
@@ -46,26 +49,33 @@ class Inbox:
         return paths
 
 
+def _log_until_closed(inbox: Inbox, projector: Projector, replies: TextIO) -> None:
+    paths = inbox.take(wait=True)
+    while paths:
+        is_last_try = inbox.closed.is_set()
+        projector.publish([StudyFolder(Path(path)) for path in paths])
+        print(json.dumps(asdict(projector.outcome)), file=replies, flush=True)
+        if projector.outcome.error is None:
+            inbox.closed.wait(PAUSE_SECONDS)
+            paths = inbox.take(wait=True)
+        elif inbox.closed.wait(PAUSE_AFTER_FAILURE_SECONDS) and (is_last_try or projector.timed_out):
+            return
+        else:
+            paths = list(dict.fromkeys(paths + inbox.take(wait=False)))
+
+
 def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     gc.freeze()
     gc.set_threshold(100_000)  # rows are many small objects, without cycles
     replies, sys.stdout = sys.stdout, sys.stderr
     root, uri, share_rows = json.loads(sys.stdin.readline())
-    destination = Destination(Workspace(Path(root)), uri, share_rows)
-    inbox, projector = Inbox(), Projector(destination)
+    destination, inbox = Destination(Workspace(Path(root)), uri, share_rows), Inbox()
+    # The store itself is opened at the first news, so that a refused command leaves nothing behind.
     warm_up(destination)
-    # The store is opened at the first news, so that a command that is refused leaves nothing behind.
-    paths = inbox.take(wait=True)
-    while paths:
-        projector.publish([StudyFolder(Path(path)) for path in paths])
-        print(json.dumps(asdict(projector.outcome)), file=replies, flush=True)
-        failed = projector.outcome.error is not None
-        closed = inbox.closed.wait(PAUSE_AFTER_FAILURE_SECONDS if failed else PAUSE_SECONDS)
-        if failed and closed:
-            break  # the study is over, and the store failed only just now
-        paths = list(dict.fromkeys((paths if failed else []) + inbox.take(wait=not failed)))
-    projector.close()
-    os._exit(0)  # the reading thread is still waiting for input
+    with closing(Projector(destination)) as projector:
+        _log_until_closed(inbox, projector, replies)
+    os._exit(0)  # the inbox is still waiting for input
 
 
 if __name__ == "__main__":
