@@ -6,6 +6,7 @@ same code logs a running study, mends what a kill left, and rebuilds a lost stor
 
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import count
 
 from knndt.store.folder import FinishedStudy, StudyFolder
@@ -126,15 +127,14 @@ class Projector:
         places = experiments.places(record.dataset)
         if not destination.takes_rows:
             self._held_back |= runs.row_level(study)
-        stored = self._find(places.leaderboard, record.id)
-        if not destination.is_own and (larger := _larger_budget(stored, study)):
+        if not destination.is_own and (larger := self._taken_further(study, places)):
             destination.keep_run_id(study.folder, larger.id)
             return
         run = runs.of_study(study, places, destination.takes_rows)
-        (run_id,) = self._replace(places.leaderboard, [run], stored)
+        (run_id,) = self._replace(places.leaderboard, record.id, [run])
         destination.keep_run_id(study.folder, run_id)
         ablations = runs.of_ablations(study, places, run_id)
-        self._replace(places.ablations, ablations, self._find(places.ablations, record.id))
+        self._replace(places.ablations, record.id, ablations)
         if ablations:
             experiments.tag(ABLATIONS, views.of_ablations(record) | {NOTE: descriptions.of_ablations(places)})
 
@@ -151,26 +151,37 @@ class Projector:
     def _put(self, experiment_id: str, wanted: Sequence[Run], stored: dict[str, StoredRun]) -> list[str]:
         """Write the runs that the store lacks, or holds in part. Returns the ids of all."""
         pairs = [(run, stored.get(run.tags[KEY])) for run in wanted]
-        lacking = [(run, twin) for run, twin in pairs if not (twin and self._is_whole(run, twin))]
+        lacking = [
+            # An ended run has its metrics, and logging them at another time would add to their history.
+            (replace(run, metrics={}, series={}) if twin and twin.ended else run, twin)
+            for run, twin in pairs
+            if not (twin and self._is_whole(run, twin))
+        ]
         written = self._store.write(experiment_id, lacking)
         self._written.update(written)
         new_ids = {run.tags[KEY]: run_id for (run, _), run_id in zip(lacking, written, strict=True)}
         return [twin.id if twin else new_ids[run.tags[KEY]] for run, twin in pairs]
 
-    def _replace(self, experiment_id: str, wanted: Sequence[Run], stored: dict[str, StoredRun]) -> list[str]:
+    def _replace(self, experiment_id: str, study: str, wanted: Sequence[Run]) -> list[str]:
+        """Make `wanted` the study's only runs in the experiment. Returns their ids."""
+        stored = self._find(experiment_id, study)
         ids = self._put(experiment_id, wanted, stored)
-        self._store.remove([run for run in stored.values() if run.id not in ids])
+        if any(run.tags[KEY] not in stored for run in wanted):
+            # Another workspace may have been creating them too.
+            stored = self._find(experiment_id, study)
+            ids = self._put(experiment_id, wanted, stored)
+        keys = {run.tags[KEY] for run in wanted}
+        self._store.remove([run for key, run in stored.items() if key not in keys])
         return ids
 
     def _is_whole(self, run: Run, stored: StoredRun) -> bool:
         current = stored.ended and stored.active and stored.tags.get(VERSION) == run.tags.get(VERSION)
         return current and (not self._thorough or self._store.holds_artifacts(run, stored))
 
-
-def _larger_budget(stored: dict[str, StoredRun], study: FinishedStudy) -> StoredRun | None:
-    """The run of another workspace that took the same study further."""
-    for key, run in stored.items():
-        kind, _, trials = key.partition("/")
-        if kind == "study" and int(trials) > study.result.trials and run.ended and run.active:
-            return run
-    return None
+    def _taken_further(self, study: FinishedStudy, places: Places) -> StoredRun | None:
+        """The run of another workspace that gave the same study a larger budget."""
+        for run in self._store.find(places.leaderboard, study.record.id):
+            kind, _, trials = run.tags[KEY].partition("/")
+            if kind == "study" and int(trials) > study.result.trials and run.ended and run.active:
+                return run
+        return None

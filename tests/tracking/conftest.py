@@ -1,0 +1,120 @@
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import uuid
+from contextlib import suppress
+from urllib.request import urlopen
+
+import pytest
+from mlflow import MlflowClient
+from mlflow.entities import ViewType
+
+from knndt.reporting.presentation import present
+from knndt.store.workspace import Workspace
+from knndt.tracking.databases import PostgreSQL, SQLite
+from knndt.tracking.destination import Destination
+from knndt.tracking.store import ROLE
+from tests.tracking.stores import KNN, TREE, free_port, study, wait_for
+
+
+@pytest.fixture(autouse=True)
+def _in_a_scratch_folder(tmp_path, monkeypatch):
+    """MLflow's client keeps its default artifacts under the current folder."""
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def template(tmp_path_factory):
+    workspace = Workspace.at(tmp_path_factory.mktemp("template"))
+    study(workspace, models={"knn": KNN, "tree": TREE})
+    present(workspace.leaderboard())
+    return workspace
+
+
+@pytest.fixture
+def workspace(template, tmp_path):
+    """Iris with 3 KNN trials and 2 tree trials, figures and a report; not yet in MLflow."""
+    return Workspace.at(shutil.copytree(template.root, tmp_path / "workspace"))
+
+
+@pytest.fixture
+def own(workspace):
+    return Destination.own(workspace)
+
+
+@pytest.fixture(scope="session")
+def running_server(tmp_path_factory):
+    folder, port = tmp_path_factory.mktemp("server"), free_port()
+    SQLite(folder / "mlflow.db").close()
+    options = f"--host 127.0.0.1 --port {port} --workers 1 --backend-store-uri sqlite:///mlflow.db"
+    process = subprocess.Popen(
+        [sys.executable, "-m", "mlflow", "server", *options.split()],
+        cwd=folder,
+        env=os.environ | {"PATH": "", "MLFLOW_SERVER_ALLOWED_HOSTS": "127.0.0.1:*"},
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+
+    def answers():
+        with suppress(OSError), urlopen(f"http://127.0.0.1:{port}/health"):
+            return True
+
+    try:
+        wait_for(answers, 120)
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+@pytest.fixture
+def server(running_server):
+    """The URI of a real server with proxied artifacts, and no experiment of ours."""
+    client = MlflowClient(running_server)
+    for used in client.search_experiments(ViewType.ALL, filter_string="name LIKE 'knndt%'"):
+        if used.lifecycle_stage == "deleted":
+            client.restore_experiment(used.experiment_id)
+        client.rename_experiment(used.experiment_id, uuid.uuid4().hex)
+        if ROLE in used.tags:
+            client.delete_experiment_tag(used.experiment_id, ROLE)
+    return running_server
+
+
+@pytest.fixture(scope="session")
+def new_postgres_database():
+    uri = os.environ.get("KNNDT_TEST_POSTGRES")
+    if not uri:
+        pytest.skip("KNNDT_TEST_POSTGRES does not name a PostgreSQL server")
+    psycopg, names = pytest.importorskip("psycopg"), []
+    with psycopg.connect(uri, autocommit=True) as admin:
+
+        def create(template="template1"):
+            names.append(f"knndt_{uuid.uuid4().hex}")
+            admin.execute(f"CREATE DATABASE {names[-1]} TEMPLATE {template}")
+            return f"{uri.rpartition('/')[0]}/{names[-1]}"
+
+        yield create
+        for name in names:
+            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture(scope="session")
+def postgres_template(new_postgres_database):
+    uri = new_postgres_database()
+    PostgreSQL(uri).close()
+    return uri.rpartition("/")[2]
+
+
+@pytest.fixture
+def postgres(new_postgres_database, postgres_template):
+    return new_postgres_database(postgres_template)
+
+
+@pytest.fixture(params=["own", "postgres", "server"])
+def destination(request, workspace):
+    """Each kind of store in turn."""
+    uri = None if request.param == "own" else request.getfixturevalue(request.param)
+    return Destination.of(workspace, uri, share_rows=True)
