@@ -2,9 +2,10 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
+from typing import Any
 
 import clevercsv
 
@@ -13,6 +14,7 @@ from knndt.errors import UserError
 
 SEPARATORS = [",", ";", "\t", "|", " "]
 _SAMPLE_LINES = 60
+_SAMPLE_WIDTH = 3000
 _SAMPLE_CHARACTERS = 30_000
 
 
@@ -20,22 +22,30 @@ def read_delimited(text: str, separator: str | None) -> Grid:
     dialect = clevercsv.Detector().detect(_sample(text), delimiters=[separator] if separator else SEPARATORS)
     if dialect is None and separator is None:
         raise UserError("Cannot tell what separates the file's cells. Set data.separator.")
-    separator = separator or (dialect and dialect.delimiter) or ","
+    found: dict[str, Any] = dialect.to_dict() if dialect else {}
+    separator = separator or str(found["delimiter"] or ",")
     if separator == " ":
         text = text.replace("\t", " ")
-    return Grid.of(_rows(text, separator, "'" if dialect and dialect.quotechar == "'" else '"'))
+    parse = partial(
+        csv.reader,
+        delimiter=separator,
+        quotechar="'" if found.get("quotechar") == "'" else '"',
+        escapechar="\\" if found.get("escapechar") == "\\" else None,
+        skipinitialspace=True,
+    )
+    return Grid.of(_rows(text, parse))
 
 
 def _sample(text: str) -> str:
     filled = (line for line in io.StringIO(text[: 50 * _SAMPLE_CHARACTERS], newline=None) if line.strip())
-    lines = list(islice(filled, _SAMPLE_LINES))
+    # The library's time grows with the square of a line's length.
+    lines = [line[:_SAMPLE_WIDTH].rstrip("\n") + "\n" for line in islice(filled, _SAMPLE_LINES)]
     longest = max(map(len, lines), default=1)
-    return "".join(lines[: max(5, _SAMPLE_CHARACTERS // longest)]) or ","
+    return "".join(lines[: _SAMPLE_CHARACTERS // longest]) or ","
 
 
-def _rows(text: str, separator: str, quote: str) -> Iterator[tuple[int, list[str]]]:
+def _rows(text: str, parse: Callable[..., Any]) -> Iterator[tuple[int, list[str]]]:
     lines = list(io.StringIO(text, newline=None))
-    parse = partial(csv.reader, delimiter=separator, quotechar=quote, skipinitialspace=True)
     reader, done = parse(lines), 0
     try:
         for row in reader:

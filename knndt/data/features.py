@@ -26,6 +26,7 @@ _DAY = (
     rf"|{_MONTH}[ -]\d{{4}}"
 )
 _DATE = re.compile(rf"([a-z]+day,? |[a-z]{{3}}, )?({_DAY})([t ,]+{_TIME})?|{_TIME}")
+_QUANTITY = re.compile(r"-?[\d.,]+( [^\d\s]\S*|[^\d\s_.,-]{2,6})|\d{1,3}/\d{1,3}")
 _DATE_NAME = re.compile(r"\b(date|datetime|timestamp|dob)\b")
 _REMARK_NAME = re.compile(r"\b(comments?|notes?|remarks?|description|text)\b")
 
@@ -94,6 +95,8 @@ def _unusable_text(name: str, levels: Levels, target: Target | None) -> str | No
     sample = levels.keys[:: max(1, len(levels.keys) // 500)]
     if np.mean([len(key) < 60 and bool(_DATE.fullmatch(key)) for key in sample]) > 0.8:
         return "date or time"
+    if identifiers.hardly_repeats(levels) and not identifiers.names_person(name) and _are_quantities(sample):
+        return f"numbers written with text, such as '{levels.names[0]}'"
     if identifiers.is_text_identifier(name, levels, target):
         return IDENTIFIER
     words = np.mean([len(key.split()) for key in sample])
@@ -101,6 +104,11 @@ def _unusable_text(name: str, levels: Levels, target: Target | None) -> str | No
     sentences = words >= 5 and len(levels.keys) >= 8 and one_offs >= 0.25
     remarks = words >= 2 and one_offs > 0 and _REMARK_NAME.search(name_words(name))
     return "free text" if sentences or remarks or identifiers.hardly_repeats(levels) else None
+
+
+def _are_quantities(keys: list[str]) -> bool:
+    """Such as "72 kg" or "120/80", which repeat by chance and so must not pass for identifiers."""
+    return sum(bool(_QUANTITY.fullmatch(key)) for key in keys) > 0.9 * len(keys)
 
 
 def _numeric(name: str, numbers: Numbers) -> Feature:

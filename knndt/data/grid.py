@@ -48,26 +48,43 @@ class Grid:
         """The table whose first row, header or data, is `start`."""
         first = start + has_header
         end = self._end(first)
-        width = width or self._width(start, end, has_header)
+        shift = int(has_header and self._has_row_names(start, end))
+        width = width or self._width(start, end, has_header) + shift
         self._refuse_longer(first, end, width)
-        written = self.cells.iloc[start, :width].tolist() if has_header else [""] * width
+        written = ([""] * shift + self.cells.iloc[start].tolist())[:width] if has_header else [""] * width
         # Spreadsheets often leave their first columns empty, as a margin.
         margin = int(self.filled[start:end].any(axis=0).argmax()) if has_header else 0
         frame = self.cells.iloc[first:end].reindex(columns=range(margin, width), fill_value="")
         table = Table(frame.set_axis(column_names(written[margin:]), axis=1), positional=not has_header)
-        unit = str(self.cells.index.name)
-        if start:
-            table.notes.append(f"Skipped {counted(start, unit)} of text above the table.")
-        if end < len(self.cells):
-            table.notes.append(f"Skipped the totals or remarks from {unit} {self.cells.index[end]} on.")
-        if (short := self.lengths[first:end] < width).any():
-            table.notes.append(
-                f"{counted(short.sum(), unit)} ended early (first: {unit} {frame.index[short][0]}); "
-                "the last cells count as missing."
-            )
+        table.notes += self._layout_notes(start, first, end, width)
         if has_header:
             _skip_repeated_headers(table, written[margin:])
         return table
+
+    def _layout_notes(self, start: int, first: int, end: int, width: int) -> list[str]:
+        notes, lines, unit = [], self.cells.index, str(self.cells.index.name)
+        if start:
+            notes.append(f"Skipped {counted(start, unit)} of text above the table.")
+        if end < len(lines):
+            notes.append(f"Skipped the totals or remarks from {unit} {lines[end]} on.")
+        if len(short := lines[first:end][self.lengths[first:end] < width]):
+            notes.append(
+                f"{counted(len(short), unit)} ended early (first: {unit} {short[0]}); "
+                "the last cells count as missing."
+            )
+        return notes
+
+    def _has_row_names(self, start: int, end: int) -> bool:
+        """R numbers its rows in a first column, for which the header has no cell."""
+        rows = slice(start + 1, end)
+        if end - start < 3 or (self.lengths[rows] != self.lengths[start] + 1).any():
+            return False
+        numbers = self.cells.iloc[rows, 0]
+        return (
+            bool(self.filled[rows, self.lengths[start]].all())
+            and numbers.is_unique
+            and numbers.iloc[0] == "1"
+        )
 
     def _end(self, first: int) -> int:
         """Where the data stop, and a line of totals or remarks below them begins."""

@@ -20,7 +20,9 @@ def find_table(grid: Grid, options: DataOptions) -> Table:
     rows = grid.top(TOP_ROWS)
     start, looks_like_header = _find_start(rows, options)
     has_header = looks_like_header if options.header is None else options.header
-    table = grid.table(start, has_header)
+    # Named columns count even if the last ones are empty throughout.
+    named = not has_header and options.columns and len(options.columns) == grid.lengths[start]
+    table = grid.table(start, has_header, len(options.columns or []) if named else None)
     if not has_header and not options.columns:
         table.notes.append(
             f"The file has no header, so its columns are c1 to c{table.frame.shape[1]} "
@@ -36,6 +38,7 @@ def is_word(cell: str) -> bool:
 def _find_start(rows: list[Row], options: DataOptions) -> tuple[int, bool]:
     lower = rows[len(rows) // 2 :]  # past any title
     usual_count = median_high(map(_count, lower))
+    longest = max(map(_extent, lower))
     numeric = _numeric_places(lower)
     wide = [place for place, row in enumerate(rows) if _count(row) > usual_count / 2]
     wide = [place for place in wide if _count(rows[place]) > 1] or wide or [0]
@@ -46,13 +49,13 @@ def _find_start(rows: list[Row], options: DataOptions) -> tuple[int, bool]:
     def has_numbers(row: Row) -> bool:
         return any(is_number(row[place]) for place in numeric)
 
-    first_data = next(
-        (place for place in wide if has_numbers(rows[place]) and not has_words(rows[place])), None
-    )
+    def is_data(row: Row) -> bool:
+        return has_numbers(row) and not has_words(row) and _extent(row) <= longest
+
+    first_data = next((place for place in wide if is_data(rows[place])), None)
     worded = [place for place in wide if place < (first_data or len(rows)) and has_words(rows[place])]
     if worded and first_data != wide[0]:
         # A title can have several cells too, but the header is the row that fits the data best.
-        longest = max(map(_extent, lower))
         named = [place for place in worded if _names_target(rows[place], options)]
         start = min(named or worded, key=lambda place: abs(_count(rows[place]) - longest))
         if not _repeats_below(rows, start) or not has_numbers(rows[start]):

@@ -26,16 +26,18 @@ def load_dataset(
 
     Without `target_required`, a table that could not be trained on is still described.
     """
-    credit = None
+    source, credit = options.source, None
     if frame is not None:
         table = from_frame(frame)
-    elif options.source is None:
+    elif source is None:
         raise UserError("No data was given. Set data.source to a file or a built-in dataset's name.")
-    elif options.source in BUILT_IN:
-        table, credit = read_built_in(options.source), BUILT_IN[options.source].credit
-        options = _with_defaults(options, BUILT_IN[options.source])
+    elif source in BUILT_IN:
+        table, credit = read_built_in(source), BUILT_IN[source].credit
+        options = _with_defaults(options, BUILT_IN[source])
     else:
-        table = read_table(Path(options.source), options, lambda grid: find_table(grid, options))
+        table = read_table(Path(source), options, lambda grid: find_table(grid, options))
+    if table.frame.shape[1] == 0:
+        raise UserError("The table has no columns.")
     limits.check_shape(*table.frame.shape)
     if options.columns:
         table.rename(options.columns)

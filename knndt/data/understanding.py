@@ -99,7 +99,7 @@ class _Reading:
         self._note_some([note for feature in self.features for note in feature.notes])
         self._note_some(
             [
-                f"'{feature.column.name}' alone all but gives the target away; if that is a leak, --drop it."
+                f"'{feature.column.name}' alone all but gives the target away; --drop it if it is a leak."
                 for feature in self.features
                 if self.target and gives_target_away(feature.values, self.target)
             ]
@@ -145,7 +145,7 @@ class _Reading:
             self.notes.append(note)
         if len(self.frame) < self.fewest_rows:
             raise UserError(
-                f"Too few rows: the table has {len(self.frame)} to use, and needs at least {self.fewest_rows}."
+                f"Too few rows: the table has {len(self.frame)} to use, and needs {self.fewest_rows}."
                 + (f" {note}" if rows.any() else "")
             )
 

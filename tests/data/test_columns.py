@@ -73,6 +73,8 @@ def test_pandas_types_are_understood(load, table):
         ("a", [f"X{n * 7919}" for n in range(60)], "identifier"),
         ("a", RANDOM.permutation(60), "identifier (a row number)"),
         ("", np.sort(RANDOM.choice(150, 60, replace=False)), "identifier"),
+        ("a", [f"{50 + n % 45} kg" for n in range(60)], "numbers written with text, such as '50 kg'"),
+        ("a", [f"{100 + n % 45}/80" for n in range(60)], "numbers written with text, such as '100/80'"),
         ("RecordNo", RANDOM.choice(10**6, 60), "identifier"),
     ],
 )

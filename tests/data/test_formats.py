@@ -129,6 +129,17 @@ def test_separator_and_encoding_can_be_declared(load, clinic):
     assert dataset.summary.features[2].levels == ["Москва", "Омск"]
 
 
+def test_r_row_numbers_without_a_heading_shift_no_column(load, clinic):
+    header, *rows = lines(clinic)
+    dataset = load(joined([header, *(f'"{number}",{row}' for number, row in enumerate(rows, 1))]))
+    assert dataset.hash == load(clinic).hash
+
+
+def test_quotes_escaped_with_a_backslash_are_read(load, clinic):
+    frame = clinic.replace({"Mild": 'a "bit", mild'})
+    assert load(joined(lines(frame, doublequote=False, escapechar="\\"))).hash == load(frame).hash
+
+
 def test_a_short_row_is_padded_and_noted(load, clinic):
     dataset = load(joined([*lines(clinic[["y", "age", "bmi"]]), "no,40"]))
     np.testing.assert_array_equal(dataset.features[-1], [40, np.nan])
@@ -159,8 +170,9 @@ def test_lines_are_counted_past_a_cell_that_spans_two(load, clinic):
         ("t.csv", b"a,y\n", "Too few rows"),
         ("t.csv", b"a,A,y\n1,2,3\n", "More than one column is named 'a'"),
         ("t.csv", b"\x89PNG\x00\x00\x00\x81\x00\x00\x00", "is not text"),
+        pytest.param("t.csv", b"x" * 10**6, "Cannot read line 1", id="one endless word"),
         ("t.csv.gz", b"a,y\n", "Cannot read"),
-        ("t.csv.gz", gzip.compress(b"a,y\n" * 99)[:-12], "Cannot read"),
+        pytest.param("t.csv.gz", gzip.compress(b"a,y\n" * 99)[:-12], "Cannot read", id="cut short"),
         ("t.xlsx", b"a,y\n", "as a spreadsheet"),
         ("t.parquet", b"a,y\n", "Cannot read"),
         ("t.arff", b"a,y\n", "@attribute"),
