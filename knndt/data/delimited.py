@@ -19,6 +19,9 @@ _SAMPLE_CHARACTERS = 30_000
 
 
 def read_delimited(text: str, separator: str | None) -> Grid:
+    if (place := text.find("\0")) >= 0:
+        line = text.count("\n", 0, place) + 1
+        raise UserError(f"Line {line} has a NUL character, so the file is damaged or is not text.")
     dialect = clevercsv.Detector().detect(_sample(text), delimiters=[separator] if separator else SEPARATORS)
     if dialect is None and separator is None:
         raise UserError("Cannot tell what separates the file's cells. Set data.separator.")
