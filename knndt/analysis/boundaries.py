@@ -65,6 +65,6 @@ def _variants(plan: StudyPlan, best: Params, rows: int) -> dict[str, Params]:
     if name is None:
         return {"Winner": best}
     words = COMPLEXITY_WORDS[name]
-    wanted = (value + 1 if value == best[name] else value for value in SHOWN_COMPLEXITY[name])
+    wanted = sorted(3 * value if value == best[name] else value for value in SHOWN_COMPLEXITY[name])
     others = {words.format(value): best | {name: value} for value in wanted if value <= rows}
     return {f"Winner: {words.format(best[name])}": best} | others

@@ -24,12 +24,23 @@ class Headline:
     model: Judgement
     baseline: Judgement
     held_out: HeldOut
+    bundles: np.ndarray
     fit_seconds: float
     predict_seconds: float
 
     def estimates(self) -> dict[str, Estimate]:
         scores, samples = self.model.scores, self.model.samples
-        return {name: score_estimate(name, scores[name], samples[name], self.protocol) for name in scores}
+        return {
+            name: score_estimate(name, scores[name], samples[name], self.protocol, self._cases(name))
+            for name in scores
+        }
+
+    def _cases(self, metric: str) -> int:
+        """The independent held-out cases behind a score: those of the rarer of two classes, but for accuracy."""
+        held = self.held_out
+        by_class = held.predictions.shape[1] == 2 and metric != "accuracy"
+        sides = [held.rows[held.truth == label] for label in (0, 1)] if by_class else [held.rows]
+        return min(len(np.unique(self.bundles[rows])) for rows in sides)
 
     def change(self, start: Judgement, end: Judgement) -> Estimate:
         """The objective's paired change."""
@@ -63,6 +74,7 @@ def assess(plan: StudyPlan, outer_params: list[Params], workers: Workers) -> Hea
             truth=problem.target[rows],
             predictions=np.concatenate([one.predictions for one in refits]),
         ),
+        bundles=plan.folds.bundles,
         # Medians, as the first fit may also load a kernel.
         fit_seconds=float(np.median([one.fit_seconds for one in refits])),
         predict_seconds=float(np.median([one.predict_seconds for one in refits])),

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from knndt.analysis.comparison import paired_groups
 from knndt.metric_names import METRICS
 from knndt.records import DataSummary, Dimension, Protocol, StudyRecord
-from knndt.reporting.gallery import paired_groups
 from knndt.reporting.labels import counted
 from knndt.reporting.search_extent import extent
 from knndt.reporting.verdicts import setting
@@ -198,9 +198,12 @@ def _intervals(studies: Sequence[FinishedStudy]) -> str:
         ", also of paired differences between models," * (len(studies) > 1)
     )
     if protocol.outer_splits > 1:
+        repeats = f" For a model's own scores, that variance counts the {protocol.folds} folds of one repeat."
         return (
             f"{opening} use the corrected variance of Nadeau and Bengio over the {protocol.outer_splits} "
             f"folds' scores, and Student's t with {counted(protocol.outer_splits - 1, 'degree')} of freedom."
+            + repeats
+            * (protocol.repeats > 1)
         )
     resamples = len(studies[0].result.samples[protocol.metric])
     units = "groups of test rows" if protocol.groups else "test rows"

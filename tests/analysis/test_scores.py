@@ -85,6 +85,21 @@ def test_intervals_and_paired_differences_use_the_corrected_variance(result):
     assert [gap.value, gap.low, gap.high] == corrected_interval(knn - tree)
 
 
+def test_repeats_do_not_narrow_a_scores_interval():
+    knn = quick(clinic(), model="knn", cv={"repeats": 3})
+    margin = (
+        stats.t.ppf(0.975, 14) * np.std(knn.stored.result.samples["brier"], ddof=1) * np.sqrt(1 / 5 + 1 / 4)
+    )
+    assert knn.scores.loc["brier", "high"] - knn.scores.loc["brier", "score"] == pytest.approx(margin)
+
+
+def test_a_perfect_score_gets_the_exact_binomial_bound():
+    frame = clinic().assign(target=lambda rows: rows["pain"] == "severe")
+    low = quick(frame, model="tree").scores["low"]
+    for metric, cases in (("accuracy", 120), ("recall", int(frame["target"].sum()))):
+        assert low[metric] == pytest.approx(stats.binomtest(cases, cases).proportion_ci().low)
+
+
 def test_the_baseline_knows_only_the_training_rows_class_shares(result):
     problem, folds = result.plan.problem, result.plan.folds
     theirs = cross_validate(
