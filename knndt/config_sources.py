@@ -83,7 +83,8 @@ def parse_assignments(assignments: Sequence[str]) -> dict[str, Any]:
         key, equals, value = assignment.partition("=")
         if not (key.strip() and equals):
             raise UserError(f"--set takes KEY=VALUE, such as ablation=false, and got '{assignment}'.")
-        overrides[key.strip()] = parse_yaml(value, f"--set {key}")
+        lone_sign = len(value) == 1 and not value.isalnum()  # such as a separator, which YAML would misread
+        overrides[key.strip()] = value if lone_sign else parse_yaml(value, f"--set {key}")
     return overrides
 
 

@@ -1,4 +1,4 @@
-"""The errors that reach users as a message, without a traceback."""
+"""The errors that reach users as a message, without a traceback, and the phrases that messages share."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -18,6 +18,10 @@ def listing(names: Iterable[object], most: int = MOST_LISTED) -> str:
     texts = [str(name) for name in names]
     rest = f" and {len(texts) - most} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + rest
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def unknown(what: str, given: object, choices: Iterable[object]) -> UserError:

@@ -3,16 +3,16 @@
 Heavy modules are imported where they are needed, so that each command pays for its own alone.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from knndt.analysis.comparison import leader
 from knndt.config_sources import load_config, make_importable
 from knndt.errors import UserError, unknown
-from knndt.reporting.spreadsheet import csv_text
 from knndt.store.export import export_winner, exporting, single_config, stored_config
-from knndt.store.files import remove, write_text
+from knndt.store.files import remove
 from knndt.store.folder import StudyFolder
 from knndt.store.workspace import Workspace
 from knndt.tracking import commands
@@ -68,38 +68,36 @@ def export_run(destination: Destination, run_id: str, data: Path | None, folder:
     return source
 
 
+class Predictions(NamedTuple):
+    header: list[str]
+    rows: list[tuple[object, ...]]
+    notes: list[str]  # on how the file was read
+
+
 def predict_file(
     export: Path,
     file: Path,
-    output: Path | None,
-    *,
+    reading: Mapping[str, Any],
     threshold: float | None,
     keep: Sequence[str],
-    sheet: str | None,
     trust: Sequence[str],
-) -> "tuple[list[str], list[tuple[object, ...]]]":
-    """The header and rows of the predictions, which are also written to `output`, if any."""
+) -> Predictions:
+    """`reading` holds overrides of the `data` section, such as the sheet."""
     from knndt.data.cells import find_column
-    from knndt.data.loading import read_new_rows
+    from knndt.data.new_rows import read_new_rows
     from knndt.store.model import open_model
 
-    if output and output.exists() and file.exists() and output.samefile(file):
-        raise UserError(f"{output} is the input file. Name another file for the predictions.")
+    options = load_config({}, reading).data
     if trust:
         make_importable(Path.cwd())
     model = open_model(export, trust)
-    frame = read_new_rows(file, model.card.data, sheet=sheet)
+    frame = read_new_rows(file, model.card.data, options)
     kept = frame[[find_column(list(frame.columns), name) for name in keep]].astype(object)
     table = model.table(frame, threshold)
     header = [*(f"{name}_input" if name in table else str(name) for name in kept.columns), *table.columns]
-    columns = [
-        column.tolist() for part in (kept.where(kept.notna(), None), table) for _, column in part.items()
-    ]
-    rows = list(zip(*columns, strict=True))
-    if output:
-        output.parent.mkdir(parents=True, exist_ok=True)
-        write_text(output, csv_text(header, rows))
-    return header, rows
+    parts = kept.where(kept.notna(), None), table
+    columns = [column.tolist() for part in parts for _, column in part.items()]
+    return Predictions(header, list(zip(*columns, strict=True)), frame.attrs["notes"])
 
 
 def delete_studies(destination: Destination, folders: Sequence[StudyFolder]) -> None:

@@ -66,6 +66,10 @@ def predict(
         list[str] | None, Option(metavar="COL", help="Carry this column along. Repeatable.")
     ] = None,
     sheet: shared.Sheet = None,
+    assignments: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="data.separator, data.decimal or data.encoding."),
+    ] = None,
     trust: Annotated[
         list[str] | None, Option(metavar="NAME", help="Let the model use this class or function of yours.")
     ] = None,
@@ -73,12 +77,19 @@ def predict(
 ) -> None:
     """Score a file with an exported model: one row out for each row in."""
     from knndt.operations import predict_file
+    from knndt.reporting.progress import Progress
     from knndt.reporting.spreadsheet import csv_text
+    from knndt.store.files import write_text
 
-    header, rows = predict_file(
-        folder, file, output, threshold=threshold, keep=keep or (), sheet=sheet, trust=trust or ()
-    )
+    if output and output.exists() and file.exists() and output.samefile(file):
+        raise UserError(f"{output} is the input file. Name another file for the predictions.")
+    reading = shared.overrides(assignments, sheet=sheet)
+    header, rows, notes = predict_file(folder, file, reading, threshold, keep or (), trust or ())
+    for note in notes:
+        Progress().say(note)
     if output:
+        output.parent.mkdir(parents=True, exist_ok=True)
+        write_text(output, csv_text(header, rows))
         shared.show(
             as_json, {"rows": len(rows), "output": output}, f"Wrote {len(rows):,} predictions to {output}."
         )

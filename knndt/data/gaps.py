@@ -5,8 +5,7 @@ import numpy as np
 from knndt.data.features import Feature
 from knndt.data.options import DataOptions
 from knndt.data.target import Target
-from knndt.data.text import counted
-from knndt.errors import listing
+from knndt.errors import counted, listing
 
 
 def too_sparse(feature: Feature, options: DataOptions) -> str | None:

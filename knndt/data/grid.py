@@ -11,8 +11,7 @@ import pyarrow.compute as pc
 
 from knndt.data import limits
 from knndt.data.table import Table, column_names
-from knndt.data.text import counted
-from knndt.errors import UserError
+from knndt.errors import UserError, counted
 
 _BATCH = 1000  # rows held as Python strings at a time
 _TOTALS = {"total", "totals", "grand total", "sum"}

@@ -9,14 +9,11 @@ from knndt.data.builtin import BUILT_IN, BuiltIn, read_built_in
 from knndt.data.dataset import Dataset
 from knndt.data.files import read_table
 from knndt.data.header import find_table
-from knndt.data.new_rows import read_new_rows
 from knndt.data.options import DataOptions
 from knndt.data.table import from_frame, refuse_repeated_names
 from knndt.data.text import name_key
 from knndt.data.understanding import understand
 from knndt.errors import UserError
-
-__all__ = ["load_dataset", "read_new_rows"]
 
 
 def load_dataset(

@@ -19,15 +19,13 @@ from knndt.records import DataSummary
 _UNUSED_SEPARATOR = "\x1f"
 
 
-def read_new_rows(
-    path: Path, summary: DataSummary, *, sheet: str | None = None, options: DataOptions | None = None
-) -> pd.DataFrame:
+def read_new_rows(path: Path, summary: DataSummary, options: DataOptions | None = None) -> pd.DataFrame:
     """All the file's columns, with cells as written. The index says which line each row came from.
 
-    Of `options`, only the separator, the decimal mark and the encoding are used.
+    Of `options`, only the sheet, the separator, the decimal mark and the encoding are used.
     `attrs["notes"]` lists what was skipped or chosen on the way.
     """
-    options = (options or DataOptions()).model_copy(update={"sheet": sheet})
+    options = options or DataOptions()
     table = _lone_column(path, options, summary) or _read(path, options, summary)
     frame = table.frame
     if frame.empty:

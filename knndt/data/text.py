@@ -61,7 +61,3 @@ def locate(cells: pd.Series, where: np.ndarray) -> str:
     value = tidy(cells.iloc[position])
     shown = value if len(value) <= 40 else value[:40] + "…"
     return f"'{shown}' in column '{cells.name}', {cells.index.name} {cells.index[position]}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")

@@ -17,8 +17,8 @@ from knndt.data.options import DataOptions
 from knndt.data.roles import Roles, find_roles
 from knndt.data.table import Table
 from knndt.data.target import Target, lacks_target, read_target
-from knndt.data.text import counted, level_key, name_key
-from knndt.errors import UserError, listing
+from knndt.data.text import level_key, name_key
+from knndt.errors import UserError, counted, listing
 from knndt.records import DataSummary, Dropped, Task
 
 _MOST_NOTES_OF_A_KIND = 8

@@ -38,7 +38,3 @@ def complexity_name(record: StudyRecord) -> str:
 
 def in_full(params: Params) -> str:
     return ", ".join(f"{name}={setting(value)}" for name, value in params.items()) or "the default settings"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

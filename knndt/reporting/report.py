@@ -8,12 +8,13 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from knndt.analysis.comparison import paired_groups, rankings
+from knndt.errors import counted
 from knndt.metric_names import METRICS
 from knndt.records import DataSummary
 from knndt.reporting import report_tables, verdicts
 from knndt.reporting.catalogue import FigureKind
 from knndt.reporting.gallery import Pictures, pictures
-from knndt.reporting.labels import counted, in_full
+from knndt.reporting.labels import in_full
 from knndt.reporting.methods import methods_paragraph
 from knndt.store.folder import FinishedStudy
 

@@ -1,6 +1,6 @@
 """How much of its space a search saw, which its sampler's name does not tell."""
 
-from knndt.reporting.labels import counted
+from knndt.errors import counted
 from knndt.search.space import Space
 from knndt.store.folder import FinishedStudy
 

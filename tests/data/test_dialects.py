@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from knndt.data.cells import feature_matrix
-from knndt.data.loading import load_dataset, read_new_rows
+from knndt.data.loading import load_dataset
+from knndt.data.new_rows import read_new_rows
 from knndt.data.options import DataOptions
 
 WORDS = [

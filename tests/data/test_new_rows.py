@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from knndt.data.cells import feature_matrix, find_column
-from knndt.data.loading import read_new_rows
+from knndt.data.new_rows import read_new_rows
 from knndt.errors import UserError
 
 NAN = np.nan

@@ -5,7 +5,8 @@ import pytest
 from scipy.io import arff
 
 from knndt.data.cells import feature_matrix
-from knndt.data.loading import load_dataset, read_new_rows
+from knndt.data.loading import load_dataset
+from knndt.data.new_rows import read_new_rows
 from knndt.data.options import DataOptions
 from knndt.errors import UserError
 

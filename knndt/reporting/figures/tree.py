@@ -9,9 +9,10 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
+from knndt.errors import counted
 from knndt.records import DataSummary, TreeNode
 from knndt.reporting.figures import canvas
-from knndt.reporting.labels import counted, in_full
+from knndt.reporting.labels import in_full
 from knndt.store.folder import FinishedStudy
 
 LEVELS = 4
