@@ -13,6 +13,6 @@ QUIET_MLFLOW = {
     "MLFLOW_DISABLE_AGENT_HINT": "true",
     "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
     "MLFLOW_ENABLE_AI_GATEWAY": "false",
-    "MLFLOW_LOGGING_LEVEL": "ERROR",
 }
 os.environ.update(QUIET_MLFLOW)
+os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "ERROR")

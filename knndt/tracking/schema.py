@@ -1,4 +1,4 @@
-"""MLflow's tables, as the installed MLflow makes them. This and `bulk.py` lean on its internals.
+"""MLflow's tables, as the installed MLflow makes them, through its private API.
 
 Importing MLflow and replaying its migrations takes about two seconds. So that is done once for each
 version of MLflow, and what it made is kept in the user's cache as SQL statements.

@@ -28,6 +28,7 @@ WIDTHS = {
     "scaler": 110,
     "cost": 140,
     "scored_by": 110,
+    "harm": 110,
 }
 
 Chart = dict[str, Any]

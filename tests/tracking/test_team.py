@@ -1,6 +1,10 @@
 """Stores outside the workspace: privacy, failures, and other people's workspaces."""
 
+import json
+import os
 import shutil
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from urllib.parse import urlparse
@@ -8,6 +12,7 @@ from urllib.parse import urlparse
 import pytest
 
 from knndt.reporting.presentation import ROW_LEVEL_FIGURES
+from knndt.reporting.report import render_report
 from knndt.store.workspace import Workspace
 from knndt.tracking import databases
 from knndt.tracking.commands import delete_runs, log_report, sync
@@ -16,6 +21,7 @@ from knndt.tracking.ui import serve
 from knndt.tracking.uploader import Uploader
 from tests.tracking.stores import (
     KNN,
+    QUICK,
     Relay,
     artifacts,
     assert_each_run_once,
@@ -56,8 +62,6 @@ def test_rows_leave_the_workspace_only_when_asked(workspace, server):
 
 
 def test_a_report_goes_outside_without_its_rows(workspace):
-    from knndt.reporting.report import render_report
-
     other, studies = Destination.of(workspace, "sqlite:///other.db"), workspace.leaderboard()
     assert log_report(other, studies).held_back
     [run] = of_kind(other, "report")
@@ -179,3 +183,33 @@ def test_postgresql_artifacts_go_to_the_shared_folder_and_sync_follows_a_move(
     monkeypatch.setenv("MLFLOW_DEFAULT_ARTIFACT_ROOT", str(tmp_path / "shared"))
     assert sync(moved).written == len(list(tmp_path.glob("shared/*/*/artifacts/curves.svg"))) == 15
     assert all("curves.svg" in artifacts(moved, run) for run in runs_in(moved))
+
+
+# Runs in every Python process of the command. Anything but the named server is refused, not just noted.
+WATCH_SOCKETS = """
+import os, sys
+
+def watch(event, arguments):
+    if event in ("socket.connect", "socket.sendto", "socket.getaddrinfo", "socket.gethostbyname"):
+        address = arguments[1] if event in ("socket.connect", "socket.sendto") else arguments
+        place = ":".join(map(str, address[:2]))
+        with open(os.environ["CONNECTIONS"], "a") as log:
+            print(place, file=log)
+        if place != os.environ["ALLOWED"]:
+            raise OSError("refused by the test")
+
+sys.addaudithook(watch)
+"""
+
+
+def test_a_run_connects_to_nothing_but_the_store_that_was_named(tmp_path, server):
+    (tmp_path / "sitecustomize.py").write_text(WATCH_SOCKETS)
+    config = {"data": {"source": "iris"}, "models": {"knn": KNN | {"k": 3}}, "ablation": False, **QUICK}
+    (tmp_path / "study.yaml").write_text(json.dumps(config))
+    log, allowed = tmp_path / "connections", urlparse(server).netloc
+    # As a user's shell would have it: without the switches that importing knndt has set in this process.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("MLFLOW_")}
+    environment |= {"PYTHONPATH": str(tmp_path), "CONNECTIONS": str(log), "ALLOWED": allowed}
+    command = [sys.executable, "-m", "knndt", "run", "study.yaml", "--tracking-uri", server]
+    subprocess.run(command, env=environment, check=True, capture_output=True)
+    assert set(log.read_text().split()) == {allowed}
