@@ -60,7 +60,7 @@ def launch(
     with _announcing_compilation(progress), start_workers(jobs, scheduler) as workers:
         for plans in datasets:
             progress.say("\n".join(describe_plans(plans)))
-            own = []
+            own, asked = [], {plan.record.model for plan in plans}
             for plan in plans:
                 with workspace.opening(plan.record, plan.folds.arrays()) as folder:
                     changed(folder)
@@ -75,7 +75,9 @@ def launch(
                     shown = own if own[0].record.replay else workspace.leaderboard([own[0].record.dataset])
                     present(shown)
                 for study in shown:
-                    changed(study.folder)
+                    # An earlier model's figures have changed too, but it goes only where it has been sent before.
+                    if study.record.model in asked or uploader.destination.run_id(study.folder):
+                        changed(study.folder)
             studies += own
     return studies
 

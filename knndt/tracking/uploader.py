@@ -21,7 +21,7 @@ from knndt.tracking.outcome import Outcome
 
 class Uploader:
     def __init__(self, destination: Destination) -> None:
-        self._destination = destination
+        self.destination = destination
         self._news: SimpleQueue[str | None] = SimpleQueue()
         self._outcome = Outcome()
 
@@ -62,7 +62,7 @@ class Uploader:
             thread.join()
 
     def _send(self) -> None:
-        to = self._destination
+        to = self.destination
         # Its input stays open until it has ended, since the end of input tells it that we have died.
         with suppress(OSError), cast(IO[bytes], self._writer.stdin) as pipe:
             message: object = [str(to.workspace.root), to.uri, to.share_rows]
