@@ -10,15 +10,20 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from threadpoolctl import threadpool_limits
 
 from benchmarks.measuring import Row, as_frame, best_time, faster, shown, synthetic
 from knndt import KNNClassifier, TreeClassifier, TreeRegressor
+from knndt.analysis.ablation import ablations
+from knndt.analysis.headline import assess
 from knndt.config_sources import load_config
 from knndt.data.loading import load_dataset
 from knndt.search.engine import Scorer
 from knndt.search.loop import search
+from knndt.search.nesting import inner_winners
 from knndt.search.plan import plan_studies
-from knndt.search.workers import start_workers
+from knndt.search.trials import new_trials
+from knndt.search.workers import local_workers
 
 LEAVES = [1, 2, 3, 5, 8, 13, 21]
 KNN_GRID = {
@@ -31,14 +36,14 @@ TREE_GRID = {"max_depth": {"low": 1, "high": 25}, "cost": ["gini", "entropy"], "
 PEER_SAMPLE = {1_000: 60, 20_000: 16}
 
 
-def planned(rows, name, grid):
-    config = load_config({"models": {name: grid}, "evaluation": "cv", "cv": {"repeats": 1}}, {})
+def planned(rows, name, grid, **keys):
+    config = load_config({"models": {name: grid}, "evaluation": "cv", "cv": {"repeats": 1}}, keys)
     return plan_studies(config, load_dataset(config.data, as_frame(*synthetic(rows, 19))), Path.cwd())[0]
 
 
-def grid_seconds(plan, jobs=2):
-    with start_workers(jobs, None) as workers:
-        scorer = Scorer(plan.problem, plan.learner, plan.folds.search, "brier", workers, in_full=False)
+def grid_seconds(plan):
+    with threadpool_limits(1), local_workers(plan.problem, 2, own_code=True) as workers:
+        scorer = Scorer(plan.learner, plan.folds.search, "brier", workers, in_full=False)
         return best_time(lambda: list(search(scorer, plan.budget, ())))
 
 
@@ -73,15 +78,25 @@ def grids():
             yield faster(work, grid_seconds(plan), grid_search_seconds(plan, sample), target)
 
 
+def computing_seconds(plan, jobs):
+    """Search, nesting and ablation, with nothing stored."""
+    with threadpool_limits(1), local_workers(plan.problem, jobs, own_code=True) as workers:
+        start = time.perf_counter()
+        trials = [trial for batch in new_trials(plan, [], workers) for trial in batch]
+        winners = list(inner_winners(plan, trials, list(range(len(plan.folds.outer))), workers, int))
+        list(
+            ablations(plan, assess(plan, winners, workers), list(range(len(plan.problem.n_levels))), workers)
+        )
+        return time.perf_counter() - start
+
+
 def scaling():
     for name in ("knn", "tree"):
         for rows in (1_000, 10_000):
-            plan = planned(rows, name, {})
+            plan = planned(rows, name, {}, evaluation="nested", cv={})
+            two, one = (min(computing_seconds(plan, jobs) for _ in range(3)) for jobs in (2, 1))
             yield faster(
-                f"default {name} grid, {rows:,} × 19, 2 jobs against 1",
-                grid_seconds(plan),
-                grid_seconds(plan, 1),
-                1.7,
+                f"{name} search, nesting and ablation, {rows:,} × 19, 2 jobs against 1", two, one, 1.7
             )
     small, large = (
         grid_seconds(planned(1_000, "knn", KNN_GRID | {"k": {"high": high}})) for high in (20, 200)

@@ -42,7 +42,7 @@ def shown(seconds):
 
 def faster(work, ours, peer, target=None, note=""):
     ratio = peer / ours
-    result = f"{ratio:.{int(ratio < 20)}f}× faster{note}"
+    result = f"{ratio:.{(ratio < 20) + (ratio < 2.5)}f}× faster{note}"
     return Row(
         work, shown(ours), shown(peer), result, f"{target}×" if target else "", target and ratio >= target
     )
@@ -65,7 +65,7 @@ class Ran(NamedTuple):
 
 
 def command(*words, folder, memory=False, env=None):
-    """Run a whole process. Its memory is the peak, over samples, of its and its children's summed RSS."""
+    """Run a whole process. Its memory is the peak, over samples, of its and its children's summed PSS."""
     env = os.environ | {"KNNDT_DATA": str(DATA), "PYTHONPATH": str(ROOT)} | (env or {})
     output, errors, peak = Path(folder) / "stdout.txt", Path(folder) / "stderr.txt", 0
     with output.open("w") as out, errors.open("w") as err:
@@ -75,8 +75,8 @@ def command(*words, folder, memory=False, env=None):
             with suppress(psutil.Error):
                 parent = psutil.Process(process.pid)
                 family = [parent, *parent.children(recursive=True)]
-                peak = max(peak, sum(member.memory_info().rss for member in family))
-            time.sleep(0.1)
+                peak = max(peak, sum(member.memory_full_info().pss for member in family))
+            time.sleep(0.25)
         status = process.wait()
         seconds = time.perf_counter() - start
     if status:

@@ -65,7 +65,8 @@ def quick_commands():
             ("sync", None),
         ):
             ours = seconds(KNNDT, *words.split())
-            work = f"`knndt {words.split()[0]}`{' of a finished study' * words.startswith('run')}, ten datasets stored"
+            name = words.split()[0]
+            work = f"`knndt {name}`{' of a finished study' * (name == 'run')}, ten datasets stored"
             met = target and ours / peer <= target
             yield Row(
                 work,

@@ -1,12 +1,16 @@
 """Runs the studies of one command: checks them all, then works through them while MLflow is written."""
 
+import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass
 from functools import partial
 
 import pandas as pd
+from joblib import cpu_count
 from numba.core import event
+from threadpoolctl import threadpool_limits
 
 from knndt.config import Config
 from knndt.data.loading import load_dataset
@@ -14,15 +18,18 @@ from knndt.errors import UserError
 from knndt.reporting.presentation import present
 from knndt.reporting.progress import Progress
 from knndt.reporting.terminal import duration, plan_lines
-from knndt.search.forecast import forecast_seconds
+from knndt.search.cluster import connect
+from knndt.search.forecast import forecast
 from knndt.search.plan import StudyPlan, plan_studies
-from knndt.search.workers import Workers, start_workers
+from knndt.search.problem import Problem
+from knndt.search.workers import Workers, local_workers
 from knndt.store.folder import FinishedStudy, StudyFolder
 from knndt.store.workspace import Workspace
 from knndt.study import already_finished, run_study
 from knndt.tracking.uploader import Uploader
 
 LONG_WORK_SECONDS = 5
+SECONDS_WORTH_A_WORKER = 0.1
 
 
 def plan_datasets(
@@ -49,56 +56,78 @@ def launch(
     scheduler: str | None,
 ) -> list[FinishedStudy]:
     """Without an uploader, only the study folders are written, and no figures are drawn."""
-
-    def changed(folder: StudyFolder) -> None:
-        if uploader:
-            uploader.notify(folder)
-            if problem := uploader.problem():
-                progress.say_once(f"{problem} The study goes on in the workspace.", "yellow")
-
-    studies = []
-    with _announcing_compilation(progress), start_workers(jobs, scheduler) as workers:
-        for plans in datasets:
-            progress.say("\n".join(describe_plans(plans)))
-            own, asked = [], {plan.record.model for plan in plans}
-            for plan in plans:
-                with workspace.opening(plan.record, plan.folds.arrays()) as folder:
-                    changed(folder)
-                    study = _stored(plan, folder, progress)
-                    if study is None:
-                        _forecast(plan, workers, progress)
-                        study = run_study(plan, folder, workers, progress, partial(changed, folder))
-                    folder.mark_run()
-                own.append(study)
-            if uploader:
-                with progress.bar(plans[0].record.dataset, "figures and report"):
-                    shown = own if own[0].record.replay else workspace.leaderboard([own[0].record.dataset])
-                    present(shown)
-                for study in shown:
-                    # An earlier model's figures have changed too, but it goes only where it has been sent before.
-                    if study.record.model in asked or uploader.destination.run_id(study.folder):
-                        changed(study.folder)
-            studies += own
-    return studies
+    with ExitStack() as stack:
+        stack.enter_context(_announcing_compilation(progress))
+        # More BLAS threads would oversubscribe the cores, and could change the last bits of a result.
+        stack.enter_context(threadpool_limits(1))
+        cluster = stack.enter_context(connect(scheduler)) if scheduler else None
+        launcher = _Launcher(workspace, uploader, progress, jobs or cpu_count(), cluster)
+        return [study for plans in datasets for study in launcher.complete_dataset(plans)]
 
 
-def _stored(plan: StudyPlan, folder: StudyFolder, progress: Progress) -> FinishedStudy | None:
-    if study := already_finished(plan, folder):
-        progress.say(f"{plan.record.label}: already finished, with {study.result.trials:,} trials")
-    return study
+@dataclass(frozen=True)
+class _Launcher:
+    workspace: Workspace
+    uploader: Uploader | None
+    progress: Progress
+    jobs: int
+    cluster: Callable[[Problem], Workers] | None
 
+    def complete_dataset(self, plans: Sequence[StudyPlan]) -> list[FinishedStudy]:
+        self.progress.say("\n".join(describe_plans(plans)))
+        studies = [self._complete(plan) for plan in plans]
+        if self.uploader:
+            first, asked = studies[0].record, {study.record.id: study for study in studies}
+            latest = studies if first.replay else self.workspace.leaderboard([first.dataset])
+            shown = [asked.get(study.record.id, study) for study in latest]
+            with self.progress.bar(first.dataset, "figures and report"):
+                present(shown, self.jobs)
+            for study in shown:
+                # An earlier model's figures change too, but it goes only where it has been sent before.
+                if study.record.id in asked or self.uploader.destination.run_id(study.folder):
+                    self._track(study.folder)
+        return studies
 
-def _forecast(plan: StudyPlan, workers: Workers, progress: Progress) -> None:
-    if (seconds := forecast_seconds(plan, workers.count)) > LONG_WORK_SECONDS:
-        progress.say(f"{plan.record.label}: expect roughly {duration(seconds)}; Ctrl-C keeps what is done")
+    def _complete(self, plan: StudyPlan) -> FinishedStudy:
+        with self.workspace.opening(plan.record, plan.folds.arrays()) as folder:
+            self._track(folder)
+            if study := already_finished(plan, folder):
+                self.progress.say(
+                    f"{plan.record.label}: already finished, with {study.result.trials:,} trials"
+                )
+            else:
+                with self._workers(plan) as workers:
+                    study = run_study(plan, folder, workers, self.progress, partial(self._track, folder))
+            folder.mark_run()
+        return study
+
+    def _workers(self, plan: StudyPlan) -> AbstractContextManager[Workers]:
+        """As many as the work is worth. Long work is announced."""
+        seconds = forecast(plan)
+        remote = self.cluster(plan.problem) if self.cluster else None
+        count = remote.count if remote else min(self.jobs, int(seconds / SECONDS_WORTH_A_WORKER) + 1)
+        if seconds / count > LONG_WORK_SECONDS:
+            wait = duration(seconds / count)
+            self.progress.say(f"{plan.record.label}: expect roughly {wait}; Ctrl-C keeps what is done")
+        if remote:
+            return nullcontext(remote)
+        return local_workers(plan.problem, count, own_code=bool(plan.learner.free_params))
+
+    def _track(self, folder: StudyFolder) -> None:
+        if self.uploader:
+            self.uploader.notify(folder)
+            if problem := self.uploader.problem():
+                self.progress.say_once(f"{problem} The study goes on in the workspace.", "yellow")
 
 
 class _CompilationNotice(event.Listener):
     def __init__(self, progress: Progress) -> None:
-        self.progress = progress
+        self.progress, self.process = progress, os.getpid()
 
     def on_start(self, compilation: event.Event) -> None:
-        if compilation.data["dispatcher"].py_func.__module__.startswith("knndt."):
+        ours = compilation.data["dispatcher"].py_func.__module__.startswith("knndt.")
+        cached = compilation.data["dispatcher"].stats.cache_path is not None
+        if ours and cached and os.getpid() == self.process:
             self.progress.say_once("Compiling the kernels for this machine; later runs skip this.")
 
     def on_end(self, compilation: event.Event) -> None:

@@ -73,7 +73,7 @@ def run_study(
         finished=datetime.now(UTC),
     )
     write_config(files.config, winner_config(FinishedStudy(folder, folder.record, result, files)))
-    return folder.finish(result)
+    return folder.finish(result, journal.trials)
 
 
 def already_finished(plan: StudyPlan, folder: StudyFolder) -> FinishedStudy | None:

@@ -106,7 +106,8 @@ def test_the_exported_model_loads_in_mlflow_and_agrees_with_predict(home, export
 def test_predict_takes_next_months_file_as_it_comes(export, tmp_path):
     (tmp_path / "clean.csv").write_text("noise,pain,signal\n0.5,severe,2.5\n0.1,mild,-2.5\n,,0.25\n")
     (tmp_path / "messy.csv").write_text(
-        "ID;Signal;ward;PAIN;noise\r\n007;2,5;a;Severe;0,5\r\n008;-2,5;b;mild;0,1\r\n=A1;0,25;c;unheard of;?\r\n"
+        "ID;Signal;ward;PAIN;noise\r\n007;2,5;a;Severe;0,5\r\n"
+        "008;-2,5;b;mild;0,1\r\n=A1;0,25;c;unheard of;?\r\n"
     )
     clean, messy = (
         predictions(export, tmp_path / "clean.csv"),

@@ -73,7 +73,8 @@ def test_paths_are_relative_to_the_config_and_name_the_dataset(tmp_path):
 def test_yaml_scalars_mean_what_people_mean(tmp_path):
     config = from_yaml(
         tmp_path,
-        "name: 007\nablation: no\ndata: {source: iris, positive: yes}\nmodels: {tree: {min_gain: 1e-3}, knn: }",
+        "name: 007\nablation: no\ndata: {source: iris, positive: yes}\n"
+        "models: {tree: {min_gain: 1e-3}, knn: }",
     )
     assert (config.name, config.ablation, config.data.positive) == ("007", False, "yes")
     assert config.models == {"tree": {"min_gain": 0.001}, "knn": {}}

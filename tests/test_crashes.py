@@ -91,7 +91,7 @@ def test_a_full_disk_gets_a_clear_error_and_damages_nothing(tmp_path, unbroken):
         resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
 
     command = [sys.executable, "-m", "knndt", "run", *STUDY, "--workspace", tmp_path]
-    full = subprocess.run(command, preexec_fn=limit_files, capture_output=True, text=True)
+    full = subprocess.run(command, preexec_fn=limit_files, capture_output=True, text=True, timeout=120)
     assert full.returncode == 1
     assert "Nothing stored is damaged" in full.stderr and "Traceback" not in full.stderr
     assert outcome(tmp_path, knndt_run(tmp_path, STUDY)) == unbroken

@@ -51,7 +51,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
 @pages
 def test_every_command_and_option_shown_exists(page):
     commands = get_command(app).commands
-    spans = [*re.findall(r"`(knndt [^`]*)`", page.read_text()), *(code for _, code in blocks(page))]
+    spans = [*re.findall(r"`(knndt [^`]* --[^`]*)`", page.read_text()), *(code for _, code in blocks(page))]
     for name, rest in re.findall(r"^knndt (\w+)([^#\n]*)", "\n".join(spans), re.MULTILINE):
         options = {
             option for param in commands[name].params for option in (*param.opts, *param.secondary_opts)

@@ -1,7 +1,6 @@
 """What the model loses without each column."""
 
 from collections.abc import Iterator
-from itertools import islice
 
 from knndt.analysis.headline import Headline, refit
 from knndt.analysis.judging import Judge, Judgement, pooled
@@ -20,10 +19,8 @@ def ablations(
     """Drop each of `columns` in turn, and refit what was chosen for each outer split."""
     judge, whole = Judge.of(plan, every_interval=False), headline.model
     chosen = list(zip(headline.outer_params, plan.folds.outer, strict=True))
-    units = ((column, plan.learner, params, split, judge) for column in columns for params, split in chosen)
-    done = workers.map(_without, plan.problem, units)
-    for column in columns:
-        ablated = pooled(list(islice(done, len(chosen))))
+    done = workers.map(_without, ((column, plan.learner, chosen, judge) for column in columns))
+    for column, ablated in zip(columns, done, strict=True):
         yield Ablation(
             feature=plan.record.data.features[column].name,
             scores=ablated.scores,
@@ -34,7 +31,7 @@ def ablations(
 
 
 def _without(
-    problem: Problem, column: int, learner: Learner, params: Params, split: Split, judge: Judge
+    problem: Problem, column: int, learner: Learner, chosen: list[tuple[Params, Split]], judge: Judge
 ) -> Judgement:
-    others = [other for other in range(len(problem.n_levels)) if other != column]
-    return refit(problem.with_columns(others), learner, params, split, judge).judgement
+    rest = problem.with_columns([other for other in range(len(problem.n_levels)) if other != column])
+    return pooled([refit(rest, learner, params, split, judge).judgement for params, split in chosen])

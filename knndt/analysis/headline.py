@@ -36,7 +36,7 @@ class Headline:
         }
 
     def _cases(self, metric: str) -> int:
-        """The independent held-out cases behind a score: those of the rarer of two classes, but for accuracy."""
+        """The independent held-out cases behind a score: mostly those of the rarer of two classes."""
         held = self.held_out
         by_class = held.predictions.shape[1] == 2 and metric != "accuracy"
         sides = [held.rows[held.truth == label] for label in (0, 1)] if by_class else [held.rows]
@@ -60,7 +60,7 @@ def assess(plan: StudyPlan, outer_params: list[Params], workers: Workers) -> Hea
     problem, splits = plan.problem, plan.folds.outer
     judge = Judge.of(plan, every_interval=True)
     units = ((plan.learner, params, split, judge) for params, split in zip(outer_params, splits, strict=True))
-    refits = list(workers.map(refit, problem, units))
+    refits = list(workers.map(refit, units))
     judge = Judge.of(plan, every_interval=False)
     rows = np.concatenate([split.test for split in splits])
     return Headline(

@@ -49,7 +49,7 @@ def permutation_losses(plan: StudyPlan, headline: Headline, workers: Workers) ->
         for place, (params, split) in enumerate(zip(headline.outer_params, splits, strict=True))
         for columns in shares
     )
-    changes = np.concatenate(list(workers.map(_permuted, plan.problem, units))).reshape(len(splits), width)
+    changes = np.concatenate(list(workers.map(_permuted, units))).reshape(len(splits), width)
     return loss_sign(protocol.metric) * changes.mean(axis=0)
 
 

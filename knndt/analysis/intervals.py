@@ -27,8 +27,8 @@ def estimate(value: float, samples: ArrayLike, protocol: Protocol, folds: int | 
 def score_estimate(metric: str, value: float, samples: ArrayLike, protocol: Protocol, cases: int) -> Estimate:
     """The final model's score, within the values that `metric` can take.
 
-    Only one repeat's folds count: more repeats steady the mean, but bring it no nearer to the one model that is
-    refitted. A perfect score has no spread to go by, so it gets the exact bound for no miss in `cases`.
+    Only one repeat's folds count: more repeats steady the mean, but bring it no nearer to the one model that
+    is refitted. A perfect score has no spread to go by, so it gets the exact bound for no miss in `cases`.
     """
     bounds, raw = METRICS[metric], estimate(value, samples, protocol, protocol.folds)
     low = TAIL ** (1 / cases) if value == 1 == bounds.high else max(raw.low, bounds.low)

@@ -41,7 +41,7 @@ def run(
     seed: Annotated[
         int | None, Option(metavar="N", help="Decides the folds and the sampling. Default: 0.")
     ] = None,
-    jobs: Annotated[int | None, Option(metavar="N", help="Threads to use. Default: one per core.")] = None,
+    jobs: Annotated[int | None, Option(metavar="N", help="Cores to use. Default: all.")] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Work on this Dask cluster.")] = None,
     assignments: shared.Assignments = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Print the plan, and stop.")] = False,

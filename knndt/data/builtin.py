@@ -89,7 +89,9 @@ def read_built_in(name: str) -> "Table":
     built_in = BUILT_IN[name]
     if (download := built_in.download) is None:
         return _read_bundled(name, built_in.target)
-    table = read_table(_fetch(download), DataOptions(), lambda grid: grid.table(0, has_header=False))
+    table = read_table(
+        _fetch(download), DataOptions(encoding="ascii"), lambda grid: grid.table(0, has_header=False)
+    )
     table.rename(download.columns)
     table.frame[built_in.target] = table.frame[built_in.target].map(download.labels)
     table.nominal = [download.columns.index(column) for column in download.categorical]

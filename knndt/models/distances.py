@@ -143,12 +143,16 @@ def _fill_power_sums(
 ) -> None:
     for i in range(len(batch)):
         query = queries[batch[i]]
-        for j in range(starts[i], starts[i + 1]):
-            point, total = points[j], 0.0
+        # Two points at a time, since each step of one sum waits for the last.
+        for j in range(starts[i], starts[i + 1], 2):
+            other = min(j + 1, starts[i + 1] - 1)
+            first, second, total, other_total = points[j], points[other], 0.0, 0.0
             for f in range(len(weights)):
-                gap = abs(query[f] - training[point, f])
+                gap, other_gap = abs(query[f] - training[first, f]), abs(query[f] - training[second, f])
                 total += weights[f] * (gap * gap if squared else gap)
+                other_total += weights[f] * (other_gap * other_gap if squared else other_gap)
             distances[j] = np.sqrt(total) if squared else total
+            distances[other] = np.sqrt(other_total) if squared else other_total
 
 
 @lru_cache(maxsize=16)

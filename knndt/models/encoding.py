@@ -32,7 +32,7 @@ class Encoder(TransformerMixin, BaseEstimator):
         levels = [np.array([NUMERIC])] * len(self.n_levels)
         self.categorical_ = np.flatnonzero(self.n_levels)
         readings = [np.empty(0)]
-        for column in self.categorical_:
+        for column in self.categorical_.tolist():
             codes = X[~gaps[:, column], column].astype(np.int64)
             counts = np.bincount(codes, minlength=self.n_levels[column])
             self.fill_[column] = counts.argmax()
@@ -60,7 +60,7 @@ class Encoder(TransformerMixin, BaseEstimator):
     def output_names(self, columns: Sequence[Column]) -> list[str | tuple[str, str]]:
         """A numeric column's name, or a 0/1 column's source and level."""
         names: list[str | tuple[str, str]] = []
-        for source, level in zip(self.sources_, self.levels_, strict=True):
+        for source, level in zip(self.sources_.tolist(), self.levels_.tolist(), strict=True):
             column = columns[source]
             if level == NUMERIC:
                 names.append(column.name)

@@ -1,11 +1,13 @@
 """The figures of one dataset's studies as SVG: read from the study folders if current, else drawn."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from knndt.analysis.comparison import paired_groups
 from knndt.reporting.catalogue import KINDS, FigureKind, kinds_for
+from knndt.search.forks import can_fork
+from knndt.search.workers import local_workers
 from knndt.store.folder import FinishedStudy
 
 Pictures = dict[FinishedStudy, dict[FigureKind, bytes]]
@@ -13,24 +15,27 @@ Pictures = dict[FinishedStudy, dict[FigureKind, bytes]]
 
 @dataclass(frozen=True)
 class FigureJob:
-    """One drawing. Jobs are independent, and can be sent to another process."""
+    """One drawing."""
 
     name: str
     studies: tuple[FinishedStudy, ...]
 
-    def __reduce__(self) -> tuple[type["FigureJob"], tuple[str, tuple[FinishedStudy, ...]]]:
-        # A fresh copy of a study has not loaded its trials: the receiver reads them if it needs them.
-        return FigureJob, (self.name, tuple(replace(study) for study in self.studies))
+
+def _draw_all(jobs: list[FigureJob], cores: int) -> list[bytes]:
+    if not jobs:
+        return []
+    from knndt.reporting.figures import canvas  # noqa: F401  (loaded here once, rather than in each fork)
+
+    # matplotlib's settings are global, so threads must not draw.
+    with local_workers(jobs, min(cores, len(jobs)) if can_fork() else 1, own_code=True) as workers:
+        return list(workers.map(_draw, ((place,) for place in range(len(jobs)))))
 
 
-MapJobs = Callable[[Callable[[FigureJob], bytes], list[FigureJob]], Iterable[bytes]]
-
-
-def draw(job: FigureJob) -> bytes:
+def _draw(jobs: list[FigureJob], place: int) -> bytes:
     from knndt.reporting.figures.canvas import paint, to_svg
 
-    (kind,) = (kind for kind in KINDS if kind.name == job.name)
-    return to_svg(paint(kind, job.studies))
+    (kind,) = (kind for kind in KINDS if kind.name == jobs[place].name)
+    return to_svg(paint(kind, jobs[place].studies))
 
 
 def job_for(kind: FigureKind, subject: FinishedStudy, studies: Sequence[FinishedStudy]) -> FigureJob:
@@ -53,7 +58,7 @@ def is_stamped(study: FinishedStudy, studies: Sequence[FinishedStudy]) -> bool:
     return stamp_file(study).exists() and stamp_file(study).read_text() == stamp(studies)
 
 
-def pictures(studies: Sequence[FinishedStudy], *, rows: bool = True, map_jobs: MapJobs = map) -> Pictures:
+def pictures(studies: Sequence[FinishedStudy], *, rows: bool = True, cores: int = 1) -> Pictures:
     """Every figure of each of one dataset's studies. Nothing is written."""
     jobs = {
         study: {
@@ -69,5 +74,5 @@ def pictures(studies: Sequence[FinishedStudy], *, rows: bool = True, map_jobs: M
             if (same_company or not kind.shared) and stored.exists():
                 drawn[job] = stored.read_bytes()
     missing = list(dict.fromkeys(job for own in jobs.values() for job in own.values() if job not in drawn))
-    drawn.update(zip(missing, map_jobs(draw, missing), strict=True))
+    drawn.update(zip(missing, _draw_all(missing, cores), strict=True))
     return {study: {kind: drawn[job] for kind, job in own.items()} for study, own in jobs.items()}

@@ -7,7 +7,7 @@ from filelock import FileLock
 
 from knndt.errors import UserError, listing, unknown
 from knndt.reporting.catalogue import KINDS, kinds_for
-from knndt.reporting.gallery import MapJobs, is_stamped, job_for, pictures, stamp, stamp_file
+from knndt.reporting.gallery import is_stamped, job_for, pictures, stamp, stamp_file
 from knndt.store.files import remove, replacing, write_text
 from knndt.store.folder import FinishedStudy
 
@@ -18,17 +18,14 @@ FIGURE_NAMES = tuple(kind.name for kind in KINDS)
 ROW_LEVEL_FIGURES = frozenset(kind.file for kind in KINDS if kind.row_level)
 
 
-def present(studies: Sequence[FinishedStudy], map_jobs: MapJobs = map) -> None:
-    """Write the figures and the report of one dataset's studies, unless they are up to date.
-
-    `map_jobs` may be an executor's `map`, to draw in other processes.
-    """
+def present(studies: Sequence[FinishedStudy], cores: int = 1) -> None:
+    """Write the figures and the report of one dataset's studies, unless they are up to date."""
     outdated = [study for study in studies if not _is_presented(study, studies)]
     if not outdated:
         return
     from knndt.reporting.report import render_page
 
-    drawn = pictures(studies, map_jobs=map_jobs)
+    drawn = pictures(studies, cores=cores)
     report = render_page(studies, drawn)
     for study in outdated:
         # A process that runs another model of the dataset presents this study too.

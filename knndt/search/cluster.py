@@ -10,14 +10,15 @@ from threadpoolctl import threadpool_limits
 
 from knndt.errors import RunError, UserError
 from knndt.search.problem import Problem
+from knndt.search.workers import Workers
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
 
 
 @contextmanager
-def connect(address: str) -> Iterator[tuple[int, Callable[..., Any]]]:
-    """Yield the cluster's number of threads, and a `submit` that sends each problem once."""
+def connect(address: str) -> Iterator[Callable[[Problem], Workers]]:
+    """Yield a function that sends a problem to the cluster, once, and returns the workers for it."""
     try:
         from distributed import Client, KilledWorker
     except ImportError:
@@ -28,12 +29,14 @@ def connect(address: str) -> Iterator[tuple[int, Callable[..., Any]]]:
         raise UserError(f"No Dask scheduler answers at {address}: {error}") from None
 
     @lru_cache(maxsize=1)
-    def sent(problem: Problem) -> Any:
+    def workers_for(problem: Problem) -> Workers:
         # To every worker, so that the data outlives any one of them.
-        return client.scatter(problem, broadcast=True, hash=False)
-
-    def submit(work: Callable[..., Any], problem: Problem, *unit: Any) -> Any:
-        return client.submit(_on_worker, sent(problem), _Parcel(work, unit), pure=False)
+        sent = client.scatter(problem, broadcast=True, hash=False)
+        return Workers(
+            problem,
+            sum(client.nthreads().values()),
+            lambda work, unit: client.submit(_on_worker, sent, _Parcel(work, unit), pure=False),
+        )
 
     with client:
         try:
@@ -43,7 +46,7 @@ def connect(address: str) -> Iterator[tuple[int, Callable[..., Any]]]:
                 f"The scheduler at {address} has no workers. Start `dask worker {address}`."
             ) from None
         try:
-            yield sum(client.nthreads().values()), submit
+            yield workers_for
         except (CancelledError, KilledWorker) as error:
             raise RunError(f"The cluster lost its work ({error}). Run the same command to go on.") from None
 

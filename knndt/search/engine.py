@@ -68,11 +68,10 @@ def _fit_identity(learner: Learner, params: Params) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Scorer:
-    problem: Problem
     learner: Learner
     splits: list[Split]
     metric: str
-    workers: Workers
+    workers: Workers  # they share the Problem
     in_full: bool  # every metric, the curves and a training score, rather than the objective alone
 
     def score(self, batches: Sequence[Batch]) -> Iterator[list[Scored]]:
@@ -84,7 +83,7 @@ class Scorer:
             for fits in ([(group.members[0], group.settings) for group in batch] for batch in batches)
             for place, split in enumerate(self.splits)
         )
-        done = self.workers.map(score_unit, self.problem, units)
+        done = self.workers.map(score_unit, units)
         for batch in batches:
             by_group = zip(*islice(done, len(self.splits)), strict=True)
             yield [one for pair in zip(batch, by_group, strict=True) for one in self._averaged(*pair)]
@@ -106,7 +105,7 @@ class Scorer:
             curves, training = means.pop(CURVES), means.pop(TRAINING)
             rows = np.array(list(means.values())).T.tolist()
             columns.append([dict(zip(means, row, strict=True)) for row in rows])
-            columns += [training.tolist(), [as_curves(self.problem, own) for own in curves]]
+            columns += [training.tolist(), [as_curves(self.workers.shared, own) for own in curves]]
         return list(map(Scored, *columns))
 
 

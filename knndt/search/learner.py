@@ -21,12 +21,12 @@ CALIBRATION_FOLDS = 3
 class Prepared:
     """The steps before the estimator, fitted on some training rows, and those rows after them."""
 
-    encoder: Encoder
+    encoder: Encoder | None  # None for a table of numbers without gaps
     scaler: FeatureScaler
     rows: TrainingRows
 
     def apply(self, features: np.ndarray) -> np.ndarray:
-        return self.scaler.apply(self.encoder.transform(features))
+        return self.scaler.apply(self.encoder.transform(features) if self.encoder else features)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +57,8 @@ class Learner:
     def prepare(self, problem: Problem, rows: np.ndarray, params: Params) -> Prepared:
         imputer, kind = self.preparation(params)
         features, target = problem.features[rows], problem.target[rows]
-        encoder = Encoder(problem.n_levels, imputer).fit(features)
-        encoded = encoder.transform(features)
+        encoder = Encoder(problem.n_levels, imputer).fit(features) if problem.needs_encoding else None
+        encoded = encoder.transform(features) if encoder else features
         scaler = FeatureScaler(kind, self.task).fit_rows(TrainingRows(encoded, target, problem.n_classes))
         return Prepared(encoder, scaler, TrainingRows(scaler.apply(encoded), target, problem.n_classes))
 
@@ -81,6 +81,11 @@ class Learner:
     def fit_one(self, problem: Problem, rows: np.ndarray, params: Params) -> "FittedSteps":
         prepared = self.prepare(problem, rows, params)
         return FittedSteps(prepared, self.fit(prepared.rows, params, self.settings([params])))
+
+    def distinct_fits(self) -> float:
+        """How many fits serve the whole space, on one fold."""
+        fixed = {name: own for name, own in self.space.dimensions.items() if name not in self.free_params}
+        return Space(fixed, self.reference).size
 
     def simplicity(self, params: Params) -> list[float]:
         """A sort key that puts the simplest model first."""

@@ -22,10 +22,8 @@ class InnerSearch:
     budget: Budget
     batches: list[Batch] | None  # None where TPE proposes afresh
 
-    def winner(
-        self, problem: Problem, folds: list[Split], workers: Workers, advance: Callable[[int], None]
-    ) -> Params:
-        scorer = Scorer(problem, self.learner, folds, self.protocol.metric, workers, in_full=False)
+    def winner(self, folds: list[Split], workers: Workers, advance: Callable[[int], None]) -> Params:
+        scorer = Scorer(self.learner, folds, self.protocol.metric, workers, in_full=False)
         candidates = []
         for scored in scorer.score(self.batches) if self.batches else tpe_search(scorer, self.budget, ()):
             candidates += scored
@@ -51,13 +49,13 @@ def inner_winners(
     )
     if len(splits) >= (2 if adaptive else SPLITS_PER_WORKER * workers.count):
         units = ((inner, plan.folds.inner[split]) for split in splits)
-        for params in workers.map(_whole_search, plan.problem, units):
+        for params in workers.map(_whole_search, units):
             advance(len(trials))
             yield params
     else:
         for split in splits:
-            yield inner.winner(plan.problem, plan.folds.inner[split], workers, advance)
+            yield inner.winner(plan.folds.inner[split], workers, advance)
 
 
 def _whole_search(problem: Problem, inner: InnerSearch, folds: list[Split]) -> Params:
-    return inner.winner(problem, folds, Workers(), lambda trials: None)
+    return inner.winner(folds, Workers(problem), lambda trials: None)

@@ -1,6 +1,7 @@
 """The arrays that every unit of work reads. A cluster receives them once."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -27,6 +28,10 @@ class Problem:
             -1 if summary.positive is None else list(summary.classes).index(summary.positive),
         )
 
+    @cached_property
+    def needs_encoding(self) -> bool:
+        return any(self.n_levels) or bool(np.isnan(self.features).any())
+
     def with_columns(self, columns: list[int]) -> Self:
         n_levels = tuple(self.n_levels[column] for column in columns)
-        return replace(self, features=self.features[:, columns], n_levels=n_levels)
+        return replace(self, features=self.features.take(columns, axis=1), n_levels=n_levels)

@@ -28,7 +28,7 @@ def new_trials(plan: StudyPlan, earlier: Sequence[Trial], workers: Workers) -> I
     if budget_is_spent(plan.budget, number, seconds):
         return
     metric = plan.record.protocol.metric
-    scorer = Scorer(plan.problem, plan.learner, plan.folds.search, metric, workers, in_full=True)
+    scorer = Scorer(plan.learner, plan.folds.search, metric, workers, in_full=True)
     waiting: list[Scored] = []
     clock = time.monotonic()
     for batches, scored in enumerate(

@@ -1,36 +1,34 @@
-"""Where units of work run: on this thread, on local threads, or on a Dask cluster."""
+"""Where units of work run: on this thread, on local threads or forks, or on a Dask cluster."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from joblib import cpu_count
-from threadpoolctl import threadpool_limits
-
-from knndt.search.problem import Problem
+from knndt.search.forks import Fork, can_fork
 
 T = TypeVar("T")
 UNITS_AHEAD_PER_WORKER = 8
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Workers:
+    shared: Any  # what every unit reads, such as the data; a worker gets it once
     count: int = 1
-    # Called as submit(work, problem, *unit), and returns a future. None works on the calling thread.
-    submit: Callable[..., Any] | None = None
+    # Called as submit(work, unit), and returns a future. None works on the calling thread.
+    submit: Callable[[Callable[..., Any], tuple[Any, ...]], Any] | None = None
 
-    def map(self, work: Callable[..., T], problem: Problem, units: Iterable[tuple[Any, ...]]) -> Iterator[T]:
-        """`work(problem, *unit)` for each unit, in order, so that results never depend on timing."""
+    def map(self, work: Callable[..., T], units: Iterable[tuple[Any, ...]]) -> Iterator[T]:
+        """`work(shared, *unit)` for each unit, in order, so that results never depend on timing."""
         if self.submit is None:
-            yield from (work(problem, *unit) for unit in units)
+            yield from (work(self.shared, *unit) for unit in units)
             return
         running: deque[Any] = deque()
         try:
             for unit in units:
-                running.append(self.submit(work, problem, *unit))
+                running.append(self.submit(work, unit))
                 if len(running) > UNITS_AHEAD_PER_WORKER * self.count:
                     yield running.popleft().result()
             while running:
@@ -41,19 +39,24 @@ class Workers:
 
 
 @contextmanager
-def start_workers(jobs: int | None, scheduler: str | None) -> Iterator[Workers]:
-    # One BLAS thread each: more would oversubscribe the cores, and could change the last bits of a result.
-    with threadpool_limits(1):
-        if scheduler:
-            from knndt.search.cluster import connect  # Dask is an extra
+def local_workers(shared: Any, count: int, *, own_code: bool) -> Iterator[Workers]:
+    """Forks where they are safe, else threads.
 
-            with connect(scheduler) as (count, submit):
-                yield Workers(count, submit)
-        elif (count := jobs or cpu_count()) == 1:
-            yield Workers()
+    On small tables a fit is so brief that threads mostly wait for the GIL. A fork has no such limit and
+    imports nothing, but is safe only on Linux, and only for code that keeps no threads: `own_code`.
+    """
+    with ExitStack() as stack:
+        if count == 1:
+            yield Workers(shared)
+        elif own_code and can_fork():
+            forks = []
+            for _ in range(count):
+                forks.append(Fork(shared))
+                stack.callback(forks[-1].stop)
+            yield Workers(
+                shared, count, lambda *task: min(forks, key=lambda fork: len(fork.pending)).submit(*task)
+            )
         else:
             pool = ThreadPoolExecutor(count)
-            try:
-                yield Workers(count, pool.submit)
-            finally:
-                pool.shutdown(wait=False, cancel_futures=True)
+            stack.callback(pool.shutdown, wait=False, cancel_futures=True)
+            yield Workers(shared, count, lambda work, unit: pool.submit(work, shared, *unit))

@@ -116,13 +116,15 @@ class StudyFolder:
         files = self.findings(max(counts))
         return FinishedStudy(self, self.record, read_record(Result, files.result), files)
 
-    def finish(self, result: Result) -> "FinishedStudy":
+    def finish(self, result: Result, trials: list[Trial]) -> "FinishedStudy":
         files = self.findings(result.trials)
         write_text(files.result, result.model_dump_json())
         remove(files.steps)
         for outdated in set(self.path.glob("after-*-trials")) - {files.path}:
             remove(outdated)
-        return FinishedStudy(self, self.record, result, files)
+        study = FinishedStudy(self, self.record, result, files)
+        vars(study)["trials"] = trials  # spares reading the journal back
+        return study
 
     def last_run(self) -> datetime:
         stamp = self.path / "last-run"

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import skops.io
 import yaml
 from sklearn.pipeline import Pipeline
 
@@ -82,6 +81,8 @@ class SavedModel:
 
 
 def save_model(folder: Path, pipeline: Pipeline, record: StudyRecord, params: Params) -> None:
+    import skops.io  # imports all of scikit-learn, which a finished study does not need
+
     versions = record.versions
     card = ModelCard(
         study=record.id,
@@ -127,6 +128,8 @@ def save_model(folder: Path, pipeline: Pipeline, record: StudyRecord, params: Pa
 
 def open_model(folder: Path, trust: Sequence[str] = ()) -> SavedModel:
     """Open an export, its `model` folder, or that one's `data` folder."""
+    import skops.io
+
     found = [
         data
         for data in (folder / "model" / "data", folder / "data", folder)

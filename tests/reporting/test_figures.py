@@ -185,7 +185,7 @@ def test_figures_of_single_rows_can_be_left_out(stored):
     knn = stored("regression")[0]
 
     def names(rows):
-        drawn = pictures([knn], rows=rows, map_jobs=lambda draw, jobs: [b""] * len(jobs))
+        drawn = pictures([knn], rows=rows)
         return {kind.file for kind in drawn[knn]}
 
     assert names(True) - names(False) == ROW_LEVEL_FIGURES == {"residuals.svg", "boundaries.svg"}

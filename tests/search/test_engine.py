@@ -7,7 +7,7 @@ from sklearn.pipeline import make_pipeline
 from knndt import FeatureScaler
 from knndt.models.encoding import Encoder
 from knndt.search.engine import Scorer, plan_batches
-from knndt.search.workers import Workers, start_workers
+from knndt.search.workers import Workers, local_workers
 from tests.tables import clinic, plans
 
 WIDE_SPACES = {
@@ -26,19 +26,19 @@ def tied_table(classes):
 
 
 def scores(plan, batches, workers):
-    scorer = Scorer(plan.problem, plan.learner, plan.folds.search, plan.record.protocol.metric, workers, True)
+    scorer = Scorer(plan.learner, plan.folds.search, plan.record.protocol.metric, workers, True)
     return [one for batch in scorer.score(batches) for one in batch]
 
 
 @pytest.mark.parametrize("classes", [2, 3, 0])
 def test_shared_results_equal_a_fresh_fits_exactly_on_tied_data(classes):
     for plan in plans(tied_table(classes), models=WIDE_SPACES, cv={"folds": 2, "repeats": 1}):
-        with start_workers(2, None) as workers:
+        with local_workers(plan.problem, 2, own_code=classes != 3) as workers:
             shared = scores(plan, plan_batches(plan.learner, plan.learner.space.grid()), workers)
         assert len(shared) == plan.learner.space.size
         for one in shared:
             assert one.error is None
-            assert [one] == scores(plan, plan_batches(plan.learner, [one.params]), Workers())
+            assert [one] == scores(plan, plan_batches(plan.learner, [one.params]), Workers(plan.problem))
 
 
 @pytest.mark.parametrize("classes", [2, 0])
@@ -51,7 +51,7 @@ def test_fold_scores_equal_those_of_a_pipeline_fitted_inside_the_fold(classes):
     }
     [plan] = plans(clinic(classes=classes, gaps=0.1), models={"knn": knn}, cv={"folds": 2, "repeats": 1})
     X, y = plan.problem.features, plan.problem.target
-    for one in scores(plan, plan_batches(plan.learner, plan.learner.space.grid()), Workers()):
+    for one in scores(plan, plan_batches(plan.learner, plan.learner.space.grid()), Workers(plan.problem)):
         for split, ours in zip(plan.folds.search, one.fold_scores, strict=True):
             pipeline = make_pipeline(
                 Encoder(plan.problem.n_levels, one.params["imputer"]),
