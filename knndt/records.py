@@ -185,6 +185,7 @@ class Result(Record):
     importances: dict[str, Scores]
     param_importances: Scores
     tree: TreeNode | None  # the top of the final tree
+    smallest_leaf: int | None  # in rows, of the final tree
     notes: list[str]
     finished: datetime
 

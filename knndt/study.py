@@ -69,6 +69,7 @@ def run_study(
         importances=importances,
         param_importances=setting_importances(plan.learner, journal.study),
         tree=tree,
+        smallest_leaf=pipeline["model"].get_smallest_leaf() if tree else None,
         notes=edge_notes(plan.learner, best.params, plan.folds.smallest_training_set()),
         finished=datetime.now(UTC),
     )

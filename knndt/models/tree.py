@@ -89,6 +89,11 @@ class SharedTree(SharedEstimator):
         check_is_fitted(self)
         return (len(self.links_) + 1) // 2
 
+    def get_smallest_leaf(self) -> int:
+        """The fewest training rows in a leaf."""
+        check_is_fitted(self)
+        return int(self.links_[:, ROWS].min())
+
     def rules(self, feature_names: Sequence[str] | None = None) -> str:
         """The tree as indented text. Names default to the training table's, else to x0, x1 and so on."""
         check_is_fitted(self)

@@ -15,7 +15,7 @@ class FigureKind:
     caption: str
     applies: Callable[[FinishedStudy], bool] = lambda study: True
     shared: bool = False  # one drawing for all the paired models of a dataset
-    row_level: bool = False
+    row_level: Callable[[FinishedStudy], bool] = lambda study: False  # whether it shows single rows
 
     @property
     def file(self) -> str:
@@ -72,7 +72,7 @@ KINDS = (
         "scores",
         "A slope or a funnel means that the error depends on the size of the prediction.",
         lambda study: not classifies(study),
-        row_level=True,
+        row_level=lambda study: True,
     ),
     FigureKind(
         "bias-variance",
@@ -120,7 +120,7 @@ KINDS = (
         "model",
         "An illustration on two columns alone: the model that was scored uses them all.",
         lambda study: study.files.boundaries.exists(),
-        row_level=True,
+        row_level=lambda study: True,
     ),
     FigureKind(
         "tree",
@@ -128,8 +128,13 @@ KINDS = (
         "model",
         "Start on the left, and follow the answers.",
         lambda study: study.result.tree is not None,
+        row_level=lambda study: study.model_shows_rows,
     ),
 )
+
+
+def row_level_figures(study: FinishedStudy) -> set[str]:
+    return {kind.file for kind in KINDS if kind.row_level(study)}
 
 
 def kinds_for(study: FinishedStudy) -> list[FigureKind]:

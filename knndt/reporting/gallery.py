@@ -62,7 +62,9 @@ def pictures(studies: Sequence[FinishedStudy], *, rows: bool = True, cores: int 
     """Every figure of each of one dataset's studies. Nothing is written."""
     jobs = {
         study: {
-            kind: job_for(kind, study, studies) for kind in kinds_for(study) if rows or not kind.row_level
+            kind: job_for(kind, study, studies)
+            for kind in kinds_for(study)
+            if rows or not kind.row_level(study)
         }
         for study in studies
     }

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FIGURE_NAMES = tuple(kind.name for kind in KINDS)
-ROW_LEVEL_FIGURES = frozenset(kind.file for kind in KINDS if kind.row_level)
 
 
 def present(studies: Sequence[FinishedStudy], cores: int = 1) -> None:

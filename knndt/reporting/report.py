@@ -60,14 +60,14 @@ class Chapter:
 
 
 def render_report(studies: Sequence[FinishedStudy], *, rows: bool = True) -> str:
-    """`rows=False` leaves out the figures that show single rows."""
+    """`rows=False` leaves out the figures and rules that show single rows."""
     drawn: Pictures = {}
     for own in _by_dataset(studies).values():
         drawn |= pictures(own, rows=rows)
-    return render_page(studies, drawn)
+    return render_page(studies, drawn, rows=rows)
 
 
-def render_page(studies: Sequence[FinishedStudy], drawn: Pictures) -> str:
+def render_page(studies: Sequence[FinishedStudy], drawn: Pictures, *, rows: bool = True) -> str:
     groups = paired_groups(studies)
     ordered = [study for group in groups for study in group]
     datasets = _by_dataset(ordered)
@@ -79,6 +79,7 @@ def render_page(studies: Sequence[FinishedStudy], drawn: Pictures) -> str:
         chapters.append(Chapter(title, group, drawn))
     return _template().render(
         studies=ordered,
+        rows=rows,
         datasets=datasets,
         chapters=chapters,
         rankings=rankings(ordered),

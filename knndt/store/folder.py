@@ -14,6 +14,8 @@ from knndt.errors import UserError
 from knndt.records import FORMAT_VERSION, Boundaries, HeldOut, Record, Result, Scores, StudyRecord, Trial
 from knndt.store.files import remove, replacing, whole_lines, write_text
 
+FEWEST_ROWS_TO_HIDE_AMONG = 5
+
 R = TypeVar("R", bound=Record)
 
 
@@ -144,6 +146,11 @@ class FinishedStudy:
     @cached_property
     def trials(self) -> list[Trial]:
         return self.folder.trials()[: self.result.trials]
+
+    @property
+    def model_shows_rows(self) -> bool:
+        """False only for a tree whose every leaf hides its rows among others."""
+        return (self.result.smallest_leaf or 0) < FEWEST_ROWS_TO_HIDE_AMONG
 
     def scores(self, prefix: str) -> Scores:
         """The headline scores if they are of the kind `prefix`, nested or test; else none."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from knndt.metric_names import loss_sign
 from knndt.records import Ablation, Curves, Estimate, Params, Scores, StudyRecord, Trial
-from knndt.reporting.presentation import ROW_LEVEL_FIGURES
+from knndt.reporting.catalogue import row_level_figures
 from knndt.reporting.trial_picture import curves_svg
 from knndt.reporting.verdicts import short_name
 from knndt.store.files import PARTIAL_PREFIX
@@ -144,7 +144,7 @@ def of_study(study: FinishedStudy, places: Places, with_rows: bool) -> Run:
     scores = {metric: estimate.value for metric, estimate in result.headline.items()}
     artifacts: dict[str, Artifact] = {
         PICTURE: partial(curves_svg, result.curves, scores, record, f"{winner}, held out"),
-        **{name: path for name, path in _files(study).items() if with_rows or not _rows_in(name, record)},
+        **{name: path for name, path in _files(study).items() if with_rows or not _rows_in(name, study)},
     }
     name = record.label[:LONGEST_NAME]
     start, end = _milliseconds(record.created), _milliseconds(result.finished)
@@ -162,18 +162,18 @@ def _files(study: FinishedStudy) -> dict[str, Path]:
     return {name: path for name, path in named.items() if PARTIAL_PREFIX not in name}
 
 
-def _rows_in(name: str, record: StudyRecord) -> str | None:
+def _rows_in(name: str, study: FinishedStudy) -> str | None:
     """What to call an artifact that shows single rows of the table."""
     folder, _, file = name.partition("/")
-    if folder == "model" and record.estimator != "tree":
-        return f"the {record.model} model"
-    if folder == "figures" and file in ROW_LEVEL_FIGURES:
+    if folder in ("model", study.files.rules.name) and study.model_shows_rows:
+        return f"the {study.record.model} model"
+    if folder == "figures" and file in row_level_figures(study):
         return "figures that show single rows"
     return "the full report" if name == "report.html" else None
 
 
 def row_level(study: FinishedStudy) -> set[str]:
-    return {what for name in _files(study) if (what := _rows_in(name, study.record))}
+    return {what for name in _files(study) if (what := _rows_in(name, study))}
 
 
 def _dataset(record: StudyRecord) -> DatasetInput:

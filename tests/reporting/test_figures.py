@@ -1,4 +1,3 @@
-import pickle
 import re
 import subprocess
 import sys
@@ -14,8 +13,8 @@ from matplotlib.text import Text
 from sklearn.metrics import confusion_matrix, recall_score
 
 from knndt.errors import UserError
-from knndt.reporting.gallery import pictures
-from knndt.reporting.presentation import ROW_LEVEL_FIGURES, figure, figure_names, present
+from knndt.reporting.gallery import _draw_all, pictures
+from knndt.reporting.presentation import figure, figure_names, present
 
 ALWAYS = {"curves", "importances", "boundaries"}
 CLASSES = {"calibration", "thresholds", "confusion"}
@@ -146,26 +145,28 @@ def test_only_models_scored_on_the_same_rows_are_overlaid(stored):
     assert overlaid([elsewhere, knn]) == ["tree"]
 
 
-def test_presenting_draws_each_figure_once_and_then_only_what_a_new_model_changes(own_copy):
+def test_presenting_draws_each_figure_once_and_then_only_what_a_new_model_changes(own_copy, monkeypatch):
     knn, tree = own_copy
     jobs = []
 
-    def as_another_process_would(draw, batch):
+    def noting(batch, cores):
         jobs[:] = [(job.name, len(job.studies)) for job in batch]
-        return [draw(pickle.loads(pickle.dumps(job))) for job in batch]
+        return _draw_all(batch, cores)
 
-    present([knn], as_another_process_would)
+    monkeypatch.setattr("knndt.reporting.gallery._draw_all", noting)
+
+    present([knn], cores=2)
     assert {path.stem for path in knn.files.figures.iterdir()} == set(figure_names(knn))
     assert not tree.files.report.exists()
 
-    present([knn, tree], as_another_process_would)
+    present([knn, tree], cores=2)
     assert sorted(name for name, _ in jobs) == sorted(figure_names(tree))
     assert ("curves", 2) in jobs
     assert (knn.files.figures / "curves.svg").read_bytes() == (tree.files.figures / "curves.svg").read_bytes()
     assert knn.files.report.read_bytes() == tree.files.report.read_bytes()
 
     knn.files.report.unlink()
-    present([tree, knn], as_another_process_would)
+    present([tree, knn], cores=2)
     assert jobs == []
     assert knn.files.report.read_bytes() == tree.files.report.read_bytes()
 
@@ -188,4 +189,4 @@ def test_figures_of_single_rows_can_be_left_out(stored):
         drawn = pictures([knn], rows=rows)
         return {kind.file for kind in drawn[knn]}
 
-    assert names(True) - names(False) == ROW_LEVEL_FIGURES == {"residuals.svg", "boundaries.svg"}
+    assert names(True) - names(False) == {"residuals.svg", "boundaries.svg"}

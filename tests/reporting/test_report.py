@@ -61,12 +61,14 @@ def test_a_report_needs_nothing_else_and_survives_failed_trials_and_unusual_sett
     assert "Higher ROC AUC is better" in page.text
 
 
-def test_stored_figures_are_reused_and_those_of_single_rows_can_be_left_out(own_copy):
-    present(own_copy, lambda draw, jobs: [job.name.encode() for job in jobs])
+def test_stored_figures_are_reused_and_those_of_single_rows_can_be_left_out(own_copy, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("knndt.reporting.gallery._draw", lambda jobs, place: jobs[place].name.encode())
+        present(own_copy)
     every = {name.encode() for study in own_copy for name in figure_names(study)}
 
     assert set(Page(render_report(own_copy)).images) == every
-    assert set(Page(render_report(own_copy, rows=False)).images) == every - {b"boundaries"}
+    assert set(Page(render_report(own_copy, rows=False)).images) == every - {b"boundaries", b"tree"}
 
 
 def test_a_report_across_datasets_ranks_only_what_is_comparable(stored):

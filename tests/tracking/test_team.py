@@ -11,7 +11,7 @@ from urllib.parse import urlparse
 
 import pytest
 
-from knndt.reporting.presentation import ROW_LEVEL_FIGURES
+from knndt.reporting.presentation import present
 from knndt.reporting.report import render_report
 from knndt.store.workspace import Workspace
 from knndt.tracking import databases
@@ -51,14 +51,24 @@ def test_rows_leave_the_workspace_only_when_asked(workspace, server):
     [knn], [tree] = (of_kind(private, "study", model) for model in ("knn", "tree"))
     sent = artifacts(private, knn).keys()
     assert "figures/curves.svg" in sent
-    assert not [
-        name for name in sent if name.startswith(("model", "report")) or name[8:] in ROW_LEVEL_FIGURES
-    ]
+    assert not [name for name in sent if name.startswith(("model", "report")) or "boundaries" in name]
     assert {"model/MLmodel", "rules.txt"} <= artifacts(private, tree).keys()
 
     shared = Destination.of(workspace, server, share_rows=True)
     assert publish(shared).held_back == []
     assert {"model/MLmodel", "report.html", "figures/boundaries.svg"} <= artifacts(shared, knn).keys()
+
+
+def test_a_tree_with_tiny_leaves_counts_as_rows(workspace):
+    other = Destination.of(workspace, "sqlite:///other.db")
+    models = {"deep": {"estimator": "tree", "max_depth": 20, "min_samples_leaf": 1}}
+    folder = study(workspace, "diabetes", models=models, ablation=False)
+    present([folder.finished()])
+    assert "the deep model" in publish(other, [folder]).held_back
+    sent = artifacts(other, of_kind(other, "study")[0]).keys()
+    assert "figures/curves.svg" in sent and not {"model/MLmodel", "rules.txt", "figures/tree.svg"} & sent
+    assert "as rules" in render_report([folder.finished()])
+    assert "as rules" not in render_report([folder.finished()], rows=False)
 
 
 def test_a_report_goes_outside_without_its_rows(workspace):
