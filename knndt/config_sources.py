@@ -7,6 +7,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import yaml
 
@@ -69,7 +70,8 @@ def parse_yaml(text: str | bytes, origin: str) -> Any:
         return yaml.load(text, ConfigLoader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise UserError(f"{origin}{line} is not valid YAML: {error.problem}.") from None
+        mend = " Indent with spaces, not tabs." * ("'\\t'" in str(error.problem))
+        raise UserError(f"{origin}{line} is not valid YAML: {error.problem}.{mend}") from None
     except yaml.reader.ReaderError as error:
         raise UserError(f"{origin} is not UTF-8 text ({error.reason}). Save it as UTF-8.") from None
     except (yaml.YAMLError, RecursionError) as error:
@@ -109,9 +111,10 @@ def load_config(
     if re.search(r"\w:\w", str(config.models)):
         make_importable(folder)
     source = config.data.source
+    name = config.name or (Path(source.removesuffix(".gz")).stem if source else "data")
     return config.model_copy(
         update={
-            "name": config.name or (Path(source.removesuffix(".gz")).stem if source else "data"),
+            "name": normalize("NFC", name),  # some systems store a file name's accents apart
             "models": {name: available[name] for name in models} or config.models,
         }
     )

@@ -66,6 +66,7 @@ def test_selecting_by_recall_needs_a_positive_class_that_is_no_guess():
 
 def test_paths_are_relative_to_the_config_and_name_the_dataset(tmp_path):
     (tmp_path / "ward 3.csv.gz").touch()
+    assert from_yaml(tmp_path, "name: e\u0308").name == "\u00eb"
     config = from_yaml(tmp_path, "data: {source: ward 3.csv.gz}")
     assert (Path(config.data.source), config.name) == (tmp_path / "ward 3.csv.gz", "ward 3")
 
@@ -93,6 +94,7 @@ ALIAS_BOMB = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1},' * 9}]\n" fo
     [
         ("data: iris\nseed: [1\n", "line 3 is not valid YAML"),
         ("seed: 1\ndata: iris\nseed: 2", "line 3 is not valid YAML: 'seed' is given twice"),
+        ("data:\n\tsource: iris", "line 2 .* Indent with spaces"),
         ("- iris", "should hold keys and values"),
         ("data: missing.csv", "There is no file"),
         ("data: irs", "Did you mean 'iris'"),
