@@ -33,6 +33,8 @@ class Search(Section):
 class Origin(Section):
     """Where an exported config came from."""
 
+    dataset: str
+    data_hash: str
     study: str
     trial: int
     cv: Scores = {}
@@ -51,6 +53,7 @@ class Config(Section):
     seed: int = Field(default=0, ge=0, lt=2**32)
     jobs: int | None = Field(default=None, ge=1, le=1024)
     models: dict[str, dict[str, Any]] = Field(default={name: {} for name in BUILT_IN_MODELS}, min_length=1)
+    code: str | None = None  # the folder with the modules that `module:attribute` names
     origin: Origin | None = None
 
     @field_validator("metric")

@@ -45,14 +45,19 @@ class ConfigLoader(yaml.SafeLoader):
         return super().construct_document(node)
 
 
+class ConfigDumper(yaml.SafeDumper):
+    """Quotes any text that either version of YAML would take for something else."""
+
+
 for _tag, _pattern in {
     "null": r"~|null|Null|NULL|",
     "bool": r"true|True|TRUE|false|False|FALSE",
     "int": r"[-+]?(0|[1-9][0-9]*)",
-    "float": r"[-+]?(([0-9]+\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|[0-9]+[eE][-+]?[0-9]+)",
+    "float": r"[-+]?(([0-9]+\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|[0-9]+[eE][-+]?[0-9]+|\.inf)",
     "merge": r"<<",
 }.items():
-    ConfigLoader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"^({_pattern})$"), None)
+    for _kind in (ConfigLoader, ConfigDumper):
+        _kind.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"^({_pattern})$"), None)
 
 
 def _expanded_size(root: yaml.Node) -> int:
@@ -108,13 +113,15 @@ def load_config(
     for name in models:
         if name not in available:
             raise unknown("model", name, available)
+    code = (folder / (config.code or ".")).resolve()
     if re.search(r"\w:\w", str(config.models)):
-        make_importable(folder)
+        make_importable(code)
     source = config.data.source
     name = config.name or (Path(source.removesuffix(".gz")).stem if source else "data")
     return config.model_copy(
         update={
             "name": normalize("NFC", name),  # some systems store a file name's accents apart
+            "code": str(code),
             "models": {name: available[name] for name in models} or config.models,
         }
     )

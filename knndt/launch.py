@@ -1,6 +1,7 @@
 """Runs the studies of one command: checks them all, then works through them while MLflow is written."""
 
 import os
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
@@ -25,7 +26,7 @@ from knndt.search.problem import Problem
 from knndt.search.workers import Workers, local_workers
 from knndt.store.folder import FinishedStudy, StudyFolder
 from knndt.store.workspace import Workspace
-from knndt.study import already_finished, run_study
+from knndt.study import Study, already_finished
 from knndt.tracking.uploader import Uploader
 
 LONG_WORK_SECONDS = 5
@@ -58,6 +59,11 @@ def launch(
     """Without an uploader, only the study folders are written, and no figures are drawn."""
     with ExitStack() as stack:
         stack.enter_context(_announcing_compilation(progress))
+        stack.enter_context(warnings.catch_warnings())
+        # An estimator that warns at all does so in each of hundreds of fits.
+        warnings.showwarning = lambda message, kind, *_, **__: progress.say_once(
+            f"{kind.__name__}: {message}"
+        )
         # More BLAS threads would oversubscribe the cores, and could change the last bits of a result.
         stack.enter_context(threadpool_limits(1))
         cluster = stack.enter_context(connect(scheduler)) if scheduler else None
@@ -75,9 +81,16 @@ class _Launcher:
 
     def complete_dataset(self, plans: Sequence[StudyPlan]) -> list[FinishedStudy]:
         self.progress.say("\n".join(describe_plans(plans)))
+        first = plans[0].record
+        earlier = self.workspace.latest_search(first.dataset)
+        if earlier and earlier.data_hash != first.data_hash and not first.replay:
+            self.progress.say(
+                f"  An earlier '{first.dataset}' had other data. Its studies are kept, but leave the leaderboard; "
+                "a different `name` would show both."
+            )
         studies = [self._complete(plan) for plan in plans]
         if self.uploader:
-            first, asked = studies[0].record, {study.record.id: study for study in studies}
+            asked = {study.record.id: study for study in studies}
             latest = studies if first.replay else self.workspace.leaderboard([first.dataset])
             shown = [asked.get(study.record.id, study) for study in latest]
             with self.progress.bar(first.dataset, "figures and report"):
@@ -97,7 +110,7 @@ class _Launcher:
                 )
             else:
                 with self._workers(plan) as workers:
-                    study = run_study(plan, folder, workers, self.progress, partial(self._track, folder))
+                    study = Study(plan, folder, workers, self.progress, partial(self._track, folder)).run()
             folder.mark_run()
         return study
 

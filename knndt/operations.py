@@ -4,7 +4,7 @@ Heavy modules are imported where they are needed, so that each command pays for 
 """
 
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +17,8 @@ from knndt.store.folder import StudyFolder
 from knndt.store.workspace import Workspace
 from knndt.tracking import commands
 from knndt.tracking.destination import Destination
+
+READING_KEYS = ("data.separator", "data.decimal", "data.encoding", "data.sheet")
 
 
 def export_dataset(workspace: Workspace, dataset: str, model: str | None, folder: Path) -> StudyFolder:
@@ -74,6 +76,16 @@ class Predictions(NamedTuple):
     notes: list[str]  # on how the file was read
 
 
+def refuse_to_overwrite_data(output: Path, export: Path, file: Path) -> None:
+    sources = {"the input file": file}
+    if (config := export / "config.yaml").is_file():
+        with suppress(UserError):  # predicting needs no config, and the training table may be gone
+            sources["the training table"] = Path(load_config(config, {}).data.source or "")
+    for what, source in sources.items():
+        if output.exists() and source.is_file() and output.samefile(source):
+            raise UserError(f"{output} is {what}. Name another file for the predictions.")
+
+
 def predict_file(
     export: Path,
     file: Path,
@@ -87,6 +99,8 @@ def predict_file(
     from knndt.data.new_rows import read_new_rows
     from knndt.store.model import open_model
 
+    for key in reading.keys() - {"sheet", *READING_KEYS}:
+        raise unknown("key for predict:", key, READING_KEYS)
     options = load_config({}, reading).data
     if trust:
         make_importable(Path.cwd())

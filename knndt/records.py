@@ -23,7 +23,7 @@ Curves = dict[str, list[float]]
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True)
+    model_config = ConfigDict(frozen=True, defer_build=True, ser_json_inf_nan="constants")
 
 
 class Column(Record):

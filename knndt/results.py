@@ -17,9 +17,10 @@ from knndt.reporting.leaderboard import flat_rows, score_tables
 from knndt.reporting.presentation import figure
 from knndt.reporting.terminal import remarks, winner_lines
 from knndt.search.plan import StudyPlan
-from knndt.store.export import export_winner, winner_config
+from knndt.store.export import exporting, winner_config
 from knndt.store.folder import FinishedStudy
 from knndt.store.journal import Journal
+from knndt.store.model import save_model
 from knndt.store.pipeline import fit_pipeline
 
 
@@ -104,7 +105,8 @@ class ModelResult:
         return figure([self.stored, *(peer for peer in self.peers if peer is not self.stored)], name)
 
     def export(self, folder: str | Path) -> None:
-        export_winner(self.stored, Path(folder))
+        with exporting(Path(folder), self.best_config) as model:
+            save_model(model, fit_pipeline(self.plan, self.best_params), self.stored.record, self.best_params)
 
     def __repr__(self) -> str:
         return "\n".join(winner_lines(self.stored))

@@ -1,13 +1,14 @@
 """One model on one dataset, from its plan to its stored result. Each step resumes where it stopped."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from knndt.analysis.ablation import ablations
 from knndt.analysis.boundaries import decision_boundaries
-from knndt.analysis.headline import Headline, assess
+from knndt.analysis.headline import Headline, RefitError, assess
 from knndt.analysis.importance import column_importances, setting_importances
-from knndt.records import Ablation, Params, Result, Trial
+from knndt.records import Ablation, Params, Result, TreeNode, Trial
 from knndt.reporting.progress import Progress
 from knndt.search.catalogue import edge_notes
 from knndt.search.metrics import as_curves
@@ -17,64 +18,109 @@ from knndt.search.trials import best_trial, budget_is_spent, new_trials
 from knndt.search.workers import Workers
 from knndt.store.export import winner_config, write_config
 from knndt.store.files import write_text
-from knndt.store.folder import FinishedStudy, StudyFolder, save_arrays
+from knndt.store.folder import Findings, FinishedStudy, StudyFolder, save_arrays
 from knndt.store.journal import Journal, Steps
 from knndt.store.model import save_model
 from knndt.store.pipeline import fit_pipeline, tree_in_words
 
 
-def run_study(
-    plan: StudyPlan, folder: StudyFolder, workers: Workers, progress: Progress, on_trials: Callable[[], None]
-) -> FinishedStudy:
-    journal = Journal(folder, plan.learner.space)
-    with progress.bar(plan.record.label, "search", plan.budget.trials, len(journal.trials)) as advance:
-        for trials in new_trials(plan, journal.trials, workers):
-            journal.add(trials)
-            on_trials()
-            advance(len(trials))
-    best = best_trial(plan, journal.trials)
+@dataclass(frozen=True)
+class Study:
+    plan: StudyPlan
+    folder: StudyFolder
+    workers: Workers
+    progress: Progress
+    on_trials: Callable[[], None]
 
-    files = folder.findings(len(journal.trials))
-    files.path.mkdir(exist_ok=True)
-    steps = Steps(files.steps)
-    headline = assess(plan, _outer_winners(plan, journal.trials, best, steps, workers, progress), workers)
-    ablated = _ablations(plan, headline, steps, workers, progress)
-    with progress.bar(plan.record.label, "final model"):
-        importances = column_importances(plan, headline, ablated, workers)
-        pipeline = fit_pipeline(plan, best.params)
-        save_model(files.model, pipeline, plan.record, best.params)
-        save_arrays(files.held_out, vars(headline.held_out))
-        if boundaries := decision_boundaries(plan, best.params, importances):
-            save_arrays(files.boundaries, vars(boundaries))
-        tree = None
-        if plan.record.estimator == "tree":
-            tree, rules = tree_in_words(plan, pipeline)
-            write_text(files.rules, rules)
+    def run(self) -> FinishedStudy:
+        plan = self.plan
+        journal = self._search()
+        trials, best = journal.trials, best_trial(plan, journal.trials)
+        files = self.folder.findings(len(trials))
+        steps = Steps(files.steps)
 
-    result = Result(
-        trials=len(journal.trials),
-        failed=sum(trial.error is not None for trial in journal.trials),
-        best_trial=best.number,
-        best_params=best.params,
-        cv=best.scores,
-        headline=headline.estimates(),
-        samples={name: samples.tolist() for name, samples in headline.model.samples.items()},
-        curves=as_curves(plan.problem, headline.model.curves),
-        baseline=headline.baseline.scores,
-        over_baseline=headline.change(headline.baseline, headline.model),
-        outer_params=headline.outer_params,
-        fit_seconds=headline.fit_seconds,
-        predict_seconds=headline.predict_seconds,
-        ablations=ablated,
-        importances=importances,
-        param_importances=setting_importances(plan.learner, journal.study),
-        tree=tree,
-        smallest_leaf=pipeline["model"].get_smallest_leaf() if tree else None,
-        notes=edge_notes(plan.learner, best.params, plan.folds.smallest_training_set()),
-        finished=datetime.now(UTC),
-    )
-    write_config(files.config, winner_config(FinishedStudy(folder, folder.record, result, files)))
-    return folder.finish(result, journal.trials)
+        headline = assess(plan, self._outer_winners(trials, best, steps), self.workers)
+        ablated, ablation_notes = self._ablate(headline, steps)
+        with self.progress.bar(plan.record.label, "final model"):
+            importances = column_importances(plan, headline, ablated, self.workers)
+            tree, smallest_leaf = self._store_model(best.params, files)
+            save_arrays(files.held_out, vars(headline.held_out))
+            if boundaries := decision_boundaries(plan, best.params, importances):
+                save_arrays(files.boundaries, vars(boundaries))
+
+        result = Result(
+            trials=len(trials),
+            failed=sum(trial.error is not None for trial in trials),
+            best_trial=best.number,
+            best_params=best.params,
+            cv=best.scores,
+            headline=headline.estimates(),
+            samples={name: samples.tolist() for name, samples in headline.model.samples.items()},
+            curves=as_curves(plan.problem, headline.model.curves),
+            baseline=headline.baseline.scores,
+            over_baseline=headline.change(headline.baseline, headline.model),
+            outer_params=headline.outer_params,
+            fit_seconds=headline.fit_seconds,
+            predict_seconds=headline.predict_seconds,
+            ablations=ablated,
+            importances=importances,
+            param_importances=setting_importances(plan.learner, journal.study),
+            tree=tree,
+            smallest_leaf=smallest_leaf,
+            notes=edge_notes(plan.learner, best.params, plan.folds.smallest_training_set()) + ablation_notes,
+            finished=datetime.now(UTC),
+        )
+        write_config(files.config, winner_config(FinishedStudy(self.folder, plan.record, result, files)))
+        return self.folder.finish(result, trials)
+
+    def _search(self) -> Journal:
+        plan, journal = self.plan, Journal(self.folder, self.plan.learner.space)
+        with self.progress.bar(
+            plan.record.label, "search", plan.budget.trials, len(journal.trials)
+        ) as advance:
+            for trials in new_trials(plan, journal.trials, self.workers):
+                journal.add(trials)
+                self.on_trials()
+                advance(len(trials))
+        return journal
+
+    def _outer_winners(self, trials: list[Trial], best: Trial, steps: Steps) -> list[Params]:
+        plan, splits = self.plan, len(self.plan.folds.outer)
+        if plan.record.protocol.evaluation != "nested" or plan.learner.space.size == 1:
+            return [best.params] * splits
+        left = steps.left("nesting", splits)
+        total, done = splits * len(trials), (splits - len(left)) * len(trials)
+        with self.progress.bar(plan.record.label, "nesting", total, done) as advance:
+            for split, params in zip(
+                left, inner_winners(plan, trials, left, self.workers, advance), strict=True
+            ):
+                steps.add("nesting", split, params)
+        return steps.values("nesting")
+
+    def _ablate(self, headline: Headline, steps: Steps) -> tuple[list[Ablation], list[str]]:
+        """The ablations, or a note on why there are none."""
+        record, columns = self.plan.record, len(self.plan.record.data.features)
+        if not record.config["ablation"] or columns == 1:
+            return [], []
+        left = steps.left("ablation", columns)
+        try:
+            with self.progress.bar(record.label, "ablation", columns, columns - len(left)) as advance:
+                for column, one in zip(left, ablations(self.plan, headline, left, self.workers), strict=True):
+                    steps.add("ablation", column, one.model_dump())
+                    advance(1)
+        except RefitError as error:
+            return [], [f"There is no ablation, as the model needs all its columns. {error}"]
+        return [Ablation(**fields) for fields in steps.values("ablation")], []
+
+    def _store_model(self, params: Params, files: Findings) -> tuple[TreeNode | None, int | None]:
+        """Fit on all the rows. For a tree, return its outline and the size of its smallest leaf."""
+        pipeline = fit_pipeline(self.plan, params)
+        save_model(files.model, pipeline, self.plan.record, params)
+        if self.plan.record.estimator != "tree":
+            return None, None
+        outline, rules, smallest_leaf = tree_in_words(self.plan, pipeline)
+        write_text(files.rules, rules)
+        return outline, smallest_leaf
 
 
 def already_finished(plan: StudyPlan, folder: StudyFolder) -> FinishedStudy | None:
@@ -84,32 +130,3 @@ def already_finished(plan: StudyPlan, folder: StudyFolder) -> FinishedStudy | No
         return None
     seconds = sum(trial.seconds for trial in study.trials) if plan.budget.timeout else 0
     return study if budget_is_spent(plan.budget, study.result.trials, seconds) else None
-
-
-def _outer_winners(
-    plan: StudyPlan, trials: list[Trial], best: Trial, steps: Steps, workers: Workers, progress: Progress
-) -> list[Params]:
-    splits = len(plan.folds.outer)
-    if plan.record.protocol.evaluation != "nested" or plan.learner.space.size == 1:
-        return [best.params] * splits
-    left = steps.left("nesting", splits)
-    with progress.bar(
-        plan.record.label, "nesting", splits * len(trials), (splits - len(left)) * len(trials)
-    ) as advance:
-        for split, params in zip(left, inner_winners(plan, trials, left, workers, advance), strict=True):
-            steps.add("nesting", split, params)
-    return steps.values("nesting")
-
-
-def _ablations(
-    plan: StudyPlan, headline: Headline, steps: Steps, workers: Workers, progress: Progress
-) -> list[Ablation]:
-    columns = len(plan.record.data.features)
-    if not plan.record.config["ablation"] or columns == 1:
-        return []
-    left = steps.left("ablation", columns)
-    with progress.bar(plan.record.label, "ablation", columns, columns - len(left)) as advance:
-        for column, ablation in zip(left, ablations(plan, headline, left, workers), strict=True):
-            steps.add("ablation", column, ablation.model_dump())
-            advance(1)
-    return [Ablation(**fields) for fields in steps.values("ablation")]

@@ -1,3 +1,4 @@
+import importlib
 import pickle
 import sys
 import zipfile
@@ -8,6 +9,7 @@ import pytest
 from sklearn.base import clone
 
 import knndt
+from knndt.store.model import open_model
 from knndt.store.workspace import Workspace
 from tests.tables import clinic, quick
 
@@ -15,8 +17,10 @@ OWN_CODE = """
 import numpy as np
 from sklearn.naive_bayes import GaussianNB
 
+WEIGHT = 1
+
 def chebyshev(a, b):
-    return np.abs(a - b).max()
+    return WEIGHT * np.abs(a - b).max()
 
 class Bayes(GaussianNB):
     pass
@@ -127,14 +131,64 @@ def test_a_model_with_the_users_code_loads_only_once_that_is_trusted(own_module,
     )
 
 
-def test_editing_the_users_code_starts_a_new_study(own_module):
+def test_a_study_is_named_by_the_users_code_that_really_runs(own_module):
     def study_id():
-        return quick(clinic(), models={"own": {"estimator": "own_code:Bayes"}}).stored.record.id
+        return quick(clinic(), models={"knn": {"k": 5, "distance": "own_code:chebyshev"}}).stored.record.id
 
     before = study_id()
+    own_module.write_text(OWN_CODE.replace("WEIGHT = 1", "WEIGHT = 0.25"))
     assert study_id() == before
-    own_module.write_text(OWN_CODE.replace("pass", "smoothing = 2"))
+    importlib.reload(sys.modules["own_code"])
     assert study_id() != before
+
+
+def test_an_exported_config_finds_the_users_module(own_module):
+    quick(clinic(), models={"own": {"estimator": "own_code:Bayes"}}).export("deep/best")
+    sys.path.remove(str(own_module.parent))
+    del sys.modules["own_code"]
+    assert len(knndt.run(clinic(), config="deep/best/config.yaml", track=False, quiet=True).trials) == 1
+
+
+def test_the_exported_model_breaks_ties_as_the_scored_one_did():
+    frame = clinic().replace({"yes": "Yes"})
+    pipeline = quick(frame, model="knn", set={"models.knn.k": 2}).pipeline
+    tied = pipeline.predict_proba(frame)[:, 0] == 0.5
+    assert tied.any() and set(pipeline.predict(frame)[tied]) == {"no"}
+
+
+def test_respelt_labels_or_moved_nameless_columns_get_a_model_of_their_own(tmp_path):
+    def exported(order, spell=str):
+        frame = clinic(classes=3)[order].assign(target=lambda rows: rows["target"].map(spell))
+        frame.to_csv(tmp_path / "rows.csv", header=False, index=False)
+        stored = quick(
+            tmp_path / "rows.csv", model="knn", set={"data.columns": order}, workspace=tmp_path
+        ).stored
+        data = open_model(stored.files.model).card.data
+        return data.header, next(iter(data.classes))
+
+    first, second = ["signal", "noise", "target"], ["noise", "signal", "target"]
+    assert exported(first) == (first, "stage 0")
+    assert exported(second) == (second, "stage 0")
+    assert exported(second, str.upper) == (second, "STAGE 0")
+
+
+def test_an_infinite_setting_is_stored_and_exported(tmp_path):
+    models = {"own": {"estimator": "sklearn.linear_model:LogisticRegression", "C": [1e-4, np.inf]}}
+    *_, again = (quick(clinic(), models=models, workspace=tmp_path) for _ in range(2))
+    again.export(tmp_path / "best")
+    replay = knndt.run(clinic(), config=tmp_path / "best" / "config.yaml", track=False, quiet=True)
+    assert again.best_params == replay.best_params == {"C": np.inf}
+
+
+def test_an_exported_config_is_a_search_again_when_widened_or_given_a_new_dataset():
+    config = quick(clinic(), model="tree").best_config
+
+    def evaluation(frame, **keys):
+        return knndt.run(frame, config=config, track=False, quiet=True, **keys).leaderboard["evaluation"][0]
+
+    assert evaluation(clinic(), name="copy") == evaluation(clinic()[1:]) == "cv"
+    assert evaluation(clinic(), set={"models.tree.max_depth": [1, 2]}) == "nested"
+    assert evaluation(clinic(seed=1), name="elsewhere") == "nested"
 
 
 def test_labels_that_sort_differently_as_text_keep_their_own_probabilities(tmp_path):

@@ -149,6 +149,24 @@ def test_export_and_predict_overwrite_nothing_of_the_users(home, export, tmp_pat
     )
 
 
+def test_an_edited_export_the_training_table_and_a_files_mode_survive(home, export, tmp_path):
+    folder, new, out = home[0], tmp_path / "new.csv", tmp_path / "out.csv"
+    again = "export", "ward", "-o", tmp_path / "best", "--workspace", folder
+    assert knndt(*again).status == knndt(*again).status == 0
+    (tmp_path / "best" / "model" / "notes.txt").touch()
+    assert "notes.txt is not as an export left it" in knndt(*again).errors
+    with (tmp_path / "best" / "config.yaml").open("a") as config:
+        config.write("jobs: 1\n")
+    assert "config.yaml is not as an export left it" in knndt(*again).errors
+
+    clinic().to_csv(new, index=False)
+    assert "is the training table" in knndt("predict", export, new, "-o", folder / "ward.csv").errors
+    assert "not an HTML file" in knndt("report", "-o", new, "--workspace", folder).errors
+    out.touch(0o600)
+    assert knndt("predict", export, new, "-o", out).status == 0
+    assert (out.stat().st_mode & 0o777, len(pd.read_csv(out))) == (0o600, 120)
+
+
 def test_users_text_stays_text_from_the_file_to_the_predictions(tmp_path):
     table, name = tmp_path / "odd.csv", "=a_b|[red]<i>"
     clinic().rename(columns=ODD_NAMES).replace({"yes": ">50K", "no": "=cmd()"}).to_csv(table, index=False)

@@ -35,6 +35,7 @@ def from_yaml(folder, text, **overrides):
         ({"models.knn.k": 500}, "K must be at most 76"),
         ({"models.knn.k": []}, "no choices"),
         ({"models.knn.k": {"low": 9, "high": 4}}, "low 9 above high 4"),
+        ({"models.knn.k": {"high": 10**400}}, "needs numbers for its range"),
         ({"models.knn.k": {"min": 1}}, "Unknown models.knn.k key 'min'"),
         ({"models.knn.distance": ["euclidean", "manhatan"]}, "Did you mean 'manhattan'?"),
         ({"models.knn.distance": len}, "Name a function as 'module:attribute'"),

@@ -31,7 +31,8 @@ def are_paired(first: Scored, second: Scored) -> bool:
     """Whether two studies chose by the same rule, and were scored on the same rows."""
     shared = {"splits_hash", "metric", "evaluation"}
     a, b = (study.record.protocol.model_dump(include=shared) for study in (first, second))
-    return a == b and first.record.data_hash == second.record.data_hash
+    asked_a, asked_b = ((study.record.data_hash, study.record.data.positive) for study in (first, second))
+    return a == b and asked_a == asked_b
 
 
 def paired_groups(studies: Sequence[S]) -> list[list[S]]:

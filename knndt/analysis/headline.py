@@ -24,7 +24,7 @@ class Headline:
     model: Judgement
     baseline: Judgement
     held_out: HeldOut
-    bundles: np.ndarray
+    positive: int
     fit_seconds: float
     predict_seconds: float
 
@@ -36,17 +36,23 @@ class Headline:
         }
 
     def _cases(self, metric: str) -> int:
-        """The independent held-out cases behind a score: mostly those of the rarer of two classes."""
-        held = self.held_out
-        by_class = held.predictions.shape[1] == 2 and metric != "accuracy"
-        sides = [held.rows[held.truth == label] for label in (0, 1)] if by_class else [held.rows]
-        return min(len(np.unique(self.bundles[rows])) for rows in sides)
+        """The held-out rows that a score rests on."""
+        truth = self.held_out.truth[np.unique(self.held_out.rows, return_index=True)[1]]
+        if self.positive < 0 or metric in ("accuracy", "brier"):
+            return len(truth)
+        positives = int((truth == self.positive).sum())
+        negatives = len(truth) - positives
+        return {"recall": positives, "specificity": negatives}.get(metric, min(positives, negatives))
 
     def change(self, start: Judgement, end: Judgement) -> Estimate:
         """The objective's paired change."""
         metric = self.protocol.metric
         samples = end.samples[metric] - start.samples[metric]
         return estimate(end.scores[metric] - start.scores[metric], samples, self.protocol)
+
+
+class RefitError(RunError):
+    pass
 
 
 class Refit(NamedTuple):
@@ -74,7 +80,7 @@ def assess(plan: StudyPlan, outer_params: list[Params], workers: Workers) -> Hea
             truth=problem.target[rows],
             predictions=np.concatenate([one.predictions for one in refits]),
         ),
-        bundles=plan.folds.bundles,
+        positive=problem.positive,
         # Medians, as the first fit may also load a kernel.
         fit_seconds=float(np.median([one.fit_seconds for one in refits])),
         predict_seconds=float(np.median([one.predict_seconds for one in refits])),
@@ -87,8 +93,10 @@ def refit(problem: Problem, learner: Learner, params: Params, split: Split, judg
         fitted = learner.fit_one(problem, split.train, params)
         middle = time.perf_counter()
         predictions = fitted.predict(problem.features[test])
+    except MemoryError:
+        raise
     except Exception as error:
-        raise RunError(
+        raise RefitError(
             f"The winner {params} failed when refitted: {type(error).__name__}: {error}"
         ) from error
     end = time.perf_counter()

@@ -1,5 +1,7 @@
 """Approximate 95% intervals and tests for a score, or for a paired difference of scores."""
 
+from math import isfinite
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -28,11 +30,13 @@ def score_estimate(metric: str, value: float, samples: ArrayLike, protocol: Prot
     """The final model's score, within the values that `metric` can take.
 
     Only one repeat's folds count: more repeats steady the mean, but bring it no nearer to the one model that
-    is refitted. A perfect score has no spread to go by, so it gets the exact bound for no miss in `cases`.
+    is refitted. Scores near 0 or 1 have little spread to go by, so no side is shorter than the exact bound for
+    seeing no miss in `cases`.
     """
     bounds, raw = METRICS[metric], estimate(value, samples, protocol, protocol.folds)
-    low = TAIL ** (1 / cases) if value == 1 == bounds.high else max(raw.low, bounds.low)
-    return Estimate(value=value, low=low, high=min(raw.high, bounds.high))
+    least = 1 - TAIL ** (1 / cases) if isfinite(bounds.high - bounds.low) else 0
+    low, high = min(raw.low, value - least), max(raw.high, value + least)
+    return Estimate(value=value, low=max(low, bounds.low), high=min(high, bounds.high))
 
 
 def excludes_zero(change: Estimate) -> bool:

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.special import ndtri, stdtrit
 
+from knndt.analysis.intervals import TAIL
 from knndt.metric_names import METRICS_BY_TASK
 from knndt.records import Scores
 from knndt.search.engine import fold_mean
@@ -42,7 +44,9 @@ class Judge:
         measured = measure(problem, predictions[None], truth, [*self.metrics, CURVES])
         scores = {name: float(measured[name][0]) for name in self.metrics}
         if self.bundles is not None:
-            measured |= self._bootstrap(problem, predictions, truth, self.bundles)
+            widening = _small_sample_widening(len(np.unique(self.bundles)))
+            for name, samples in self._bootstrap(problem, predictions, truth, self.bundles).items():
+                measured[name] = scores[name] + widening * (samples - scores[name])
         return Judgement(scores, {name: measured[name] for name in self.sampled}, measured[CURVES][0])
 
     def _bootstrap(
@@ -59,6 +63,11 @@ class Judge:
             if np.ptp(drawn) > 0 or np.ptp(truth) == 0:
                 resampled.append(measure(problem, predictions.take(rows, axis=0)[None], drawn, self.sampled))
         return {name: np.concatenate([one[name] for one in resampled]) for name in self.sampled}
+
+
+def _small_sample_widening(units: int) -> float:
+    """A bootstrap of few units is too narrow, by as much as a normal interval is beside Student's."""
+    return float(stdtrit(units - 1, 1 - TAIL) / ndtri(1 - TAIL) * np.sqrt(units / (units - 1)))
 
 
 def pooled(splits: Sequence[Judgement]) -> Judgement:

@@ -76,20 +76,19 @@ def predict(
     as_json: shared.Json = False,
 ) -> None:
     """Score a file with an exported model: one row out for each row in."""
-    from knndt.operations import predict_file
+    from knndt.operations import predict_file, refuse_to_overwrite_data
     from knndt.reporting.progress import Progress
     from knndt.reporting.spreadsheet import csv_text
-    from knndt.store.files import write_text
+    from knndt.store.files import write_output
 
-    if output and output.exists() and file.exists() and output.samefile(file):
-        raise UserError(f"{output} is the input file. Name another file for the predictions.")
+    if output:
+        refuse_to_overwrite_data(output, folder, file)
     reading = shared.overrides(assignments, sheet=sheet)
     header, rows, notes = predict_file(folder, file, reading, threshold, keep or (), trust or ())
     for note in notes:
         Progress().say(note)
     if output:
-        output.parent.mkdir(parents=True, exist_ok=True)
-        write_text(output, csv_text(header, rows))
+        write_output(output, csv_text(header, rows))
         shared.show(
             as_json, {"rows": len(rows), "output": output}, f"Wrote {len(rows):,} predictions to {output}."
         )

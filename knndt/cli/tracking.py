@@ -64,15 +64,16 @@ def report(
     from knndt.reporting.presentation import present
     from knndt.reporting.report import render_report
     from knndt.reporting.terminal import by_dataset
-    from knndt.store.files import write_text
+    from knndt.store.files import write_output
     from knndt.tracking.commands import log_report
 
+    if output.is_file() and output.stat().st_size and output.suffix.lower() not in (".html", ".htm"):
+        raise UserError(f"{output} exists, and is not an HTML file. Name another file for the report.")
     destination = shared.destination_of(workspace, tracking_uri, share_rows)
     studies = destination.workspace.require_leaderboard(datasets or ())
     for own in by_dataset(studies):
         present(own)
-    output.parent.mkdir(parents=True, exist_ok=True)
-    write_text(output, render_report(studies))
+    write_output(output, render_report(studies))
     shared.show(as_json, {"output": output}, f"Wrote {output}.")
     conclude(log_report(destination, studies), destination)
 

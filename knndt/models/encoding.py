@@ -11,6 +11,7 @@ from knndt.records import Column
 IMPUTERS = ("median", "regression")
 FEWEST_ROWS_PER_LEVEL = 3
 MOST_LEVELS = 50
+MOST_PREDICTORS = 30
 RIDGE = 0.1  # per row, on standardised columns: small tables have few observed rows for each coefficient
 NUMERIC, POOLED = -2, -1
 
@@ -78,25 +79,22 @@ class Encoder(TransformerMixin, BaseEstimator):
         return np.ascontiguousarray(np.where(self.levels_ == NUMERIC, spread, spread == self.levels_))
 
     def _fit_regressions(self, encoded: np.ndarray, gaps: np.ndarray) -> None:
-        """Ridge-regress each numeric column that has gaps on all the others, their own gaps at the median."""
+        """Ridge-regress each numeric column that has gaps on those most like it, their own gaps at the median."""
         self.regressed_ = np.flatnonzero(gaps.any(axis=0) & ~gaps.all(axis=0) & (self.levels_ == NUMERIC))
-        centre, scale = encoded.mean(axis=0), encoded.std(axis=0)
-        scale[np.ptp(encoded, axis=0) == 0] = np.inf
-        standard = (encoded - centre) / scale
-        all_products, all_sums = standard.T @ standard, standard.sum(axis=0)
+        scale = np.where(np.ptp(encoded, axis=0) > 0, encoded.std(axis=0), np.inf)
+        standard = (encoded - encoded.mean(axis=0)) / scale
+        closest_first = np.argsort(-np.abs(standard[:, self.regressed_].T @ standard), kind="stable")
         self.slopes_ = np.zeros((len(self.regressed_), encoded.shape[1]))
         self.intercepts_ = np.zeros(len(self.regressed_))
         self.ranges_ = np.zeros((len(self.regressed_), 2))
-        for place, column in enumerate(self.regressed_):
-            observed, unobserved = encoded[~gaps[:, column], column], standard[gaps[:, column]]
-            means = (all_sums - unobserved.sum(axis=0)) / len(observed)
-            covariance = (all_products - unobserved.T @ unobserved) / len(observed) - np.outer(means, means)
-            others = np.arange(len(means)) != column
-            damped = covariance[np.ix_(others, others)] + RIDGE * np.eye(others.sum())
-            slopes = np.linalg.solve(damped, covariance[others, column])
-            self.slopes_[place, others] = slopes * encoded[:, column].std() / scale[others]
-            observed_means = encoded[~gaps[:, column]].mean(axis=0)
-            self.intercepts_[place] = observed.mean() - self.slopes_[place] @ observed_means
+        for place, (column, closest) in enumerate(zip(self.regressed_, closest_first, strict=True)):
+            others, rows = closest[closest != column][:MOST_PREDICTORS], ~gaps[:, column]
+            known, observed = encoded[:, others][rows], encoded[rows, column]
+            centred = (known - known.mean(axis=0)) / scale[others]
+            damped = centred.T @ centred + RIDGE * len(known) * np.eye(len(others))
+            slopes = np.linalg.solve(damped, centred.T @ (observed - observed.mean())) / scale[others]
+            self.slopes_[place, others] = slopes
+            self.intercepts_[place] = observed.mean() - slopes @ known.mean(axis=0)
             self.ranges_[place] = observed.min(), observed.max()
 
 

@@ -18,3 +18,5 @@ def resolve(reference: str) -> Any:
         raise UserError(
             f"Cannot import '{reference}': {error}. Install its module, or put its folder on PYTHONPATH."
         ) from error
+    except Exception as error:
+        raise UserError(f"Importing '{reference}' failed with {type(error).__name__}: {error}") from error

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from knndt.analysis.comparison import paired_groups
 from knndt.metric_names import METRICS
 from knndt.reporting.spreadsheet import csv_text
 from knndt.reporting.verdicts import HEADLINE_WORDS, number, shown_metrics, with_interval
@@ -73,23 +74,21 @@ def flat_rows(studies: Sequence[FinishedStudy]) -> list[dict[str, Any]]:
 
 def score_tables(studies: Sequence[FinishedStudy]) -> list[Table]:
     """A table for each objective and protocol, so that unlike scores never share a column."""
-    alike: dict[tuple[str, ...], dict[tuple[str, str], list[FinishedStudy]]] = {}
-    for study in studies:
-        record = study.record
-        datasets = alike.setdefault((record.headline, *shown_metrics(record)), {})
-        datasets.setdefault((record.dataset, record.protocol.splits_hash), []).append(study)
-    tables = []
-    for (headline, *metrics), datasets in alike.items():
-        table = [
-            ["dataset", "model", *(f"{HEADLINE_WORDS[headline]} {METRICS[name].label}" for name in metrics)]
-        ]
-        for (dataset, _), own in datasets.items():
-            for study in own:
-                scores = [with_interval(study.result.headline[name]) for name in metrics]
-                table.append([dataset, study.record.model, *scores])
-            table.append([dataset, "baseline", *(number(own[0].result.baseline[name]) for name in metrics)])
-        tables.append(table)
-    return tables
+    tables: dict[tuple[str, ...], Table] = {}
+    for group in paired_groups(studies):
+        record, baseline = group[0].record, group[0].result.baseline
+        metrics = shown_metrics(record)
+        header = (
+            "dataset",
+            "model",
+            *(f"{HEADLINE_WORDS[record.headline]} {METRICS[name].label}" for name in metrics),
+        )
+        table = tables.setdefault(header, [list(header)])
+        for study in group:
+            scores = [with_interval(study.result.headline[name]) for name in metrics]
+            table.append([record.dataset, study.record.model, *scores])
+        table.append([record.dataset, "baseline", *(number(baseline[name]) for name in metrics)])
+    return list(tables.values())
 
 
 def as_csv(studies: Sequence[FinishedStudy]) -> str:

@@ -35,8 +35,9 @@ class Progress:
         self.console.print(printable(text), style=style, soft_wrap=True)
 
     def say_once(self, text: str, style: str | None = None) -> None:
-        if text not in self._said:
-            self._said.add(text)
+        """Texts that differ only in their numbers count as one."""
+        if (gist := re.sub(r"[\d.e+-]+", "", text)) not in self._said:
+            self._said.add(gist)
             self.say(text, style)
 
     @contextmanager

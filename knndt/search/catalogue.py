@@ -62,7 +62,8 @@ def make_learner(name: str, config: Config, data: DataSummary) -> Learner:
     dimensions = default_space(reference, data.task, data.rows)
     if isinstance(config.data.missing, list):
         section.setdefault("imputer", config.data.missing)
-    for key, given in section.items():
+    # Sorted, so that the order in which they were typed decides nothing.
+    for key, given in sorted(section.items(), key=lambda item: item[0]):
         if key not in accepted:
             raise unknown(f"setting of model {name}:", key, accepted)
         dimensions[key] = parse_dimension(f"models.{name}.{key}", given, dimensions.get(key))
@@ -81,6 +82,7 @@ def make_learner(name: str, config: Config, data: DataSummary) -> Learner:
         reference=reference,
         estimator_class=estimator_class,
         task=data.task,
+        labels=list(data.classes),
         space=space,
         defaults=defaults,
         free_params=estimator_class.free_params if issubclass(estimator_class, SharedEstimator) else (),

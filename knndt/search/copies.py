@@ -5,12 +5,15 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-# A repeated row is a copy if independent columns would give it fewer twins than this, on average.
-MOST_TWINS_BY_CHANCE = 0.1
+# Bounds on the twins that independent columns would give a row, on average. See `first_copies`.
+VERY_RARE, RARE = 0.1, 1.0
 
 
 def first_copies(features: np.ndarray) -> np.ndarray:
-    """For each row, the first row that it is a copy of: itself, if it is none."""
+    """For each row, the first row that it is a copy of: itself, if it is none.
+
+    A repeat of a very rare row is a copy. So is that of a rare row, if those repeat far more than by chance.
+    """
     n = len(features)
     pattern, log_chance = np.zeros(n, dtype=np.int64), np.zeros(n)
     for column in features.T:
@@ -19,8 +22,12 @@ def first_copies(features: np.ndarray) -> np.ndarray:
         pattern, patterns = pd.factorize(pattern * len(values) + codes)
         if len(patterns) == n:
             return np.arange(n)
-    first = np.unique(pattern, return_index=True)[1][pattern]
-    return np.where((n - 1) * np.exp(log_chance) < MOST_TWINS_BY_CHANCE, first, np.arange(n))
+    _, first, sizes = np.unique(pattern, return_index=True, return_counts=True)
+    by_chance = (n - 1) * np.exp(log_chance)
+    rare = (by_chance >= VERY_RARE) & (by_chance < RARE)
+    pairs, expected = (sizes[pattern][rare] - 1).sum() / 2, by_chance[rare].sum() / 2
+    bound = RARE if pairs > 1.5 * expected + 4 * np.sqrt(expected) else VERY_RARE
+    return np.where(by_chance < bound, first[pattern], np.arange(n))
 
 
 def bundles(copied_from: np.ndarray, groups: np.ndarray | None) -> np.ndarray:

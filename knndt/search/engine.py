@@ -50,15 +50,19 @@ class Scored(NamedTuple):
 
 def plan_batches(learner: Learner, candidates: Iterable[Params]) -> list[Batch]:
     """Batches in the order in which `candidates` first name them."""
-    prepared_alike: dict[tuple[str, str], dict[str, list[Params]]] = {}
+    groups: dict[str, list[Params]] = {}
     for params in candidates:
-        groups = prepared_alike.setdefault(learner.preparation(params), {})
         groups.setdefault(_fit_identity(learner, params), []).append(params)
     size = MOST_GROUPS_PER_BATCH if learner.free_params else 1
-    batches = []
-    for groups in prepared_alike.values():
-        planned = [Group(members, learner.settings(members)) for members in groups.values()]
-        batches += [planned[start : start + size] for start in range(0, len(planned), size)]
+    batches: list[Batch] = []
+    filling: dict[tuple[str, str], Batch] = {}
+    for members in groups.values():
+        preparation = learner.preparation(members[0])
+        if preparation not in filling or len(filling[preparation]) == size:
+            filling[preparation] = []
+            batches.append(filling[preparation])
+        members.sort(key=learner.space.position)
+        filling[preparation].append(Group(members, learner.settings(members)))
     return batches
 
 

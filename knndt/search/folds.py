@@ -16,6 +16,8 @@ from knndt.search.copies import bundles, first_copies
 REPEAT_BELOW_ROWS = 2_000
 REPEATS = 5
 SINGLE_OUTER_SPLIT_ABOVE_ROWS = 10_000
+SINGLE_OUTER_SPLIT_FROM_GROUPS = 1_000
+FEWEST_GROUPS_TO_RESAMPLE = 3
 UNUSED, TRAIN, TEST = 0, 1, 2
 SEARCH_STREAM, OUTER_STREAM, INNER_STREAM = range(3)
 
@@ -58,7 +60,9 @@ def make_folds(dataset: Dataset, config: Config, metric: str, evaluation: Evalua
     dealer = Dealer(dataset, bundles(copied_from, dataset.groups), config.seed)
     repeats = config.cv.repeats or (REPEATS if n < REPEAT_BELOW_ROWS else 1)
 
-    single_outer = evaluation == "holdout" or (evaluation == "nested" and n > SINGLE_OUTER_SPLIT_ABOVE_ROWS)
+    n_bundles = int(dealer.bundles.max()) + 1
+    plenty = n > SINGLE_OUTER_SPLIT_ABOVE_ROWS and n_bundles >= SINGLE_OUTER_SPLIT_FROM_GROUPS
+    single_outer = evaluation == "holdout" or (evaluation == "nested" and plenty)
     outer = [dealer.fifth(everyone, OUTER_STREAM)] if single_outer else []
     searched = outer[0].train if evaluation == "holdout" else everyone
     if config.cv.folds == 1:
@@ -73,7 +77,6 @@ def make_folds(dataset: Dataset, config: Config, metric: str, evaluation: Evalua
         for place, split in enumerate(outer):
             inner += dealer.partitions(split.train, config.cv.inner_folds, 1, INNER_STREAM + place, way_out)
 
-    n_bundles = int(dealer.bundles.max()) + 1
     protocol = Protocol(
         evaluation=evaluation,
         metric=metric,
@@ -133,10 +136,19 @@ class Dealer:
         raise self._too_few(way_out)
 
     def fifth(self, rows: np.ndarray, stream: int) -> Split:
-        for split in self._deal(rows, 5, stream, 0):
-            if self._can_score(split):
-                return split
-        raise self._too_few()
+        """An 80/20 split, or the nearest that groups allow."""
+        scorable = [split for split in self._deal(rows, 5, stream, 0) if self._can_score(split)]
+        usable = [
+            split for split in scorable if len(set(self.bundles[split.test])) >= FEWEST_GROUPS_TO_RESAMPLE
+        ]
+        if scorable and not usable:
+            raise UserError(
+                f"A held-out fifth would have fewer than {FEWEST_GROUPS_TO_RESAMPLE} independent rows or groups, "
+                "too few to score. Use evaluation: nested."
+            )
+        if not usable:
+            raise self._too_few()
+        return min(usable, key=lambda split: abs(len(split.test) - len(rows) // 5))
 
     def _deal(self, rows: np.ndarray, folds: int, stream: int, repeat: int) -> list[Split]:
         random = np.random.default_rng([self.seed, stream, repeat])

@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from knndt.errors import unknown
 from knndt.models.base import Settings, SharedEstimator, TrainingRows
 from knndt.models.encoding import Encoder
+from knndt.models.extensions import is_reference
 from knndt.models.scalers import FeatureScaler
 from knndt.records import Params, Task
 from knndt.search.problem import Problem
@@ -34,6 +36,7 @@ class Learner:
     reference: str  # knn, tree or module:attribute
     estimator_class: Any
     task: Task
+    labels: list[str]  # estimators see a class as its place in this list
     space: Space
     defaults: Params  # for what the space leaves out: the imputer, the scaler, a foreign estimator's seed
     free_params: tuple[str, ...]  # one fit serves all their values; none for a foreign estimator
@@ -42,12 +45,22 @@ class Learner:
 
     def estimator(self, params: Params) -> Any:
         own = {name: value for name, value in (self.defaults | params).items() if name not in PREPARATION}
+        if isinstance(weights := own.get("class_weight"), dict):
+            if strangers := weights.keys() - set(self.labels):
+                raise unknown("class in class_weight:", min(strangers), self.labels)
+            own["class_weight"] = {self.labels.index(label): weight for label, weight in weights.items()}
         estimator = self.estimator_class(**own)
         if self.task == "regression" or hasattr(estimator, "predict_proba"):
             return estimator
         from sklearn.calibration import CalibratedClassifierCV  # slow to import, and seldom needed
 
         return CalibratedClassifierCV(estimator, cv=CALIBRATION_FOLDS, ensemble=False)
+
+    def references(self) -> list[str]:
+        """Each `module:attribute` that fitting would import."""
+        dimensions = self.space.dimensions.values() if self.free_params else ()
+        choices = [choice for dimension in dimensions for choice in dimension.choices or ()]
+        return list(filter(is_reference, [self.reference, *choices]))
 
     def preparation(self, params: Params) -> tuple[str, str]:
         return params.get("imputer") or self.defaults["imputer"], params.get("scaler") or self.defaults[

@@ -62,14 +62,18 @@ def planned_batches(learner: Learner, budget: Budget, tried: Sequence[Params] = 
         wanted = [grid[place] for place in np.random.default_rng(budget.seed).permutation(len(grid))]
     else:
         wanted = _random_configurations(space, budget.trials, budget.seed)
-    # The order comes from the whole plan, so that a resumed search numbers its trials as an unbroken one.
-    batches = plan_batches(learner, wanted[: budget.trials])
-    ordered = [
-        one for batch in batches for group in batch for one in sorted(group.members, key=space.position)
-    ]
     done = set(map(identity, tried))
-    rest = [params for params in ordered if identity(params) not in done]
-    return plan_batches(learner, rest[: max(budget.trials - len(tried), 0)])
+    left = [name for name in map(identity, wanted) if name not in done][: max(budget.trials - len(tried), 0)]
+    # Cut from the whole plan, so that a resumed search numbers its trials as an unbroken one.
+    return _keeping(learner, plan_batches(learner, wanted[: budget.trials]), set(left))
+
+
+def _keeping(learner: Learner, batches: list[Batch], identities: set[str]) -> list[Batch]:
+    kept = (
+        [params for group in batch for params in group.members if identity(params) in identities]
+        for batch in batches
+    )
+    return [batch for members in kept for batch in plan_batches(learner, members)]
 
 
 def search(scorer: Scorer, budget: Budget, tried: Sequence[Scored]) -> Iterator[list[Scored]]:

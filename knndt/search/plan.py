@@ -1,11 +1,9 @@
 """Everything that a study will do, decided and checked before any of it is done."""
 
 import hashlib
-import inspect
 import json
 import platform
-import sys
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
@@ -18,9 +16,9 @@ from knndt.config import Config
 from knndt.data.dataset import Dataset
 from knndt.errors import UserError, listing
 from knndt.metric_names import DEFAULT_METRIC, METRICS, METRICS_BY_TASK
-from knndt.models.extensions import is_reference, resolve
 from knndt.records import FORMAT_VERSION, DataSummary, StudyRecord
 from knndt.search.catalogue import cap_neighbours, make_learner
+from knndt.search.fingerprint import code_fingerprint
 from knndt.search.folds import Folds, make_folds
 from knndt.search.learner import Learner
 from knndt.search.loop import Budget, make_budget
@@ -42,10 +40,10 @@ class StudyPlan:
 
 
 def plan_studies(config: Config, dataset: Dataset, root: Path) -> list[StudyPlan]:
-    """A plan per model. A data file inside `root`, the workspace, is remembered relative to it."""
+    """A plan per model. A path inside `root`, the workspace, is remembered relative to it."""
     metric = _objective(config, dataset.summary)
     learners = {name: make_learner(name, config, dataset.summary) for name in config.models}
-    replay = config.origin is not None and all(learner.space.size == 1 for learner in learners.values())
+    replay = _is_replay(config, dataset, learners.values())
     # A winner was chosen on these very rows, so nesting its one configuration would pass luck off as skill.
     evaluation = "cv" if replay and config.evaluation == "nested" else config.evaluation
     folds, problem = make_folds(dataset, config, metric, evaluation), Problem.of(dataset)
@@ -56,10 +54,16 @@ def plan_studies(config: Config, dataset: Dataset, root: Path) -> list[StudyPlan
         budget = make_budget(name, learner.space, config.search, config.seed)
         deciding = [
             FORMAT_VERSION,
-            (config.name, dataset.hash, dataset.summary.positive, folds.protocol.model_dump()),
+            (
+                config.name,
+                dataset.hash,
+                _spelling(dataset),
+                dataset.summary.positive,
+                folds.protocol.model_dump(),
+            ),
             (name, learner.reference, learner.defaults, budget.sampler, config.ablation, replay),
             {key: dimension.model_dump() for key, dimension in learner.space.dimensions.items()},
-            list(_users_code(learner)),
+            [code_fingerprint(reference) for reference in learner.references()],
         ]
         record = StudyRecord(
             id=hashlib.sha256(json.dumps(deciding, sort_keys=True).encode()).hexdigest()[:12],
@@ -98,9 +102,11 @@ def _objective(config: Config, data: DataSummary) -> str:
 
 def _stored_config(config: Config, name: str, learner: Learner, root: Path) -> dict[str, Any]:
     fields = config.model_dump(mode="json", exclude={"jobs", "models"})
-    source = Path(config.data.source or "")
-    if source.is_relative_to(root):
-        fields["data"]["source"] = f"./{source.relative_to(root).as_posix()}"
+    for section, key in ((fields["data"], "source"), (fields, "code")):
+        if (path := Path(section[key] or "")).is_relative_to(root):
+            section[key] = f"./{path.relative_to(root).as_posix()}"
+    if all(reference.startswith("sklearn.") for reference in learner.references()):
+        fields["code"] = None
     space = {
         key: dimension.choices or dimension.model_dump(exclude_defaults=True)
         for key, dimension in learner.space.dimensions.items()
@@ -108,22 +114,17 @@ def _stored_config(config: Config, name: str, learner: Learner, root: Path) -> d
     return fields | {"models": {name: {"estimator": learner.reference, **space}}}
 
 
-def _users_code(learner: Learner) -> Iterator[str]:
-    """The code behind each `module:attribute`, so that editing it starts a new study."""
-    choices = [
-        choice for dimension in learner.space.dimensions.values() for choice in dimension.choices or ()
-    ]
-    named = choices if learner.free_params else []
-    for reference in filter(is_reference, [learner.reference, *named]):
-        if reference.startswith("sklearn."):
-            continue  # an upgrade of the library should not orphan its studies
-        module, found = reference.partition(":")[0], resolve(reference)
-        found = getattr(found, "py_func", found)
-        try:
-            yield inspect.getsource(found if module == "__main__" else sys.modules[module])
-        except (OSError, TypeError):  # typed at a prompt, or compiled
-            code = getattr(found, "__code__", None)
-            yield repr((code.co_code, code.co_consts, code.co_names)) if code else reference
+def _is_replay(config: Config, dataset: Dataset, learners: Iterable[Learner]) -> bool:
+    """Whether this is an exported winner, on its own dataset or on the same data under another name."""
+    if config.origin is None or any(learner.space.size > 1 for learner in learners):
+        return False
+    return config.origin.dataset == config.name or config.origin.data_hash == dataset.hash
+
+
+def _spelling(dataset: Dataset) -> str:
+    """What a model repeats as the file wrote it, or needs to find its columns in another file."""
+    data = dataset.summary
+    return repr((dataset.labels, data.header, [(column.name, column.levels) for column in data.features]))
 
 
 @cache

@@ -14,6 +14,7 @@ from knndt.errors import UserError, unknown
 from knndt.records import Dimension, Params
 
 RANGE_KEYS = ("low", "high", "step", "log")
+LARGEST = 1e100
 
 
 def parse_dimension(where: str, given: Any, default: Dimension | None) -> Dimension:
@@ -50,7 +51,7 @@ def parse_dimension(where: str, given: Any, default: Dimension | None) -> Dimens
 
 
 def is_number(value: Any) -> Any:
-    return isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
+    return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < LARGEST
 
 
 def bounds(dimension: Dimension) -> tuple[Any, Any]:

@@ -1,5 +1,7 @@
 """An export: `config.yaml`, which holds one configuration, and `model/`."""
 
+import copy
+import hashlib
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,19 +11,22 @@ from typing import Any
 import yaml
 
 from knndt.config import validated
+from knndt.config_sources import ConfigDumper
 from knndt.errors import UserError
-from knndt.records import FORMAT_VERSION, Params, Scores
+from knndt.records import Params, Scores
 from knndt.store.files import replacing, write_text
 from knndt.store.folder import FinishedStudy, StudyFolder
 
+MODEL_FILES = {"MLmodel", "python_env.yaml", "requirements.txt", "data/model.json", "data/pipeline.skops"}
+
 
 def stored_config(folder: StudyFolder) -> dict[str, Any]:
-    """The study's config, with a data file inside the workspace found where that is now."""
-    record, root = folder.record, folder.path.parents[2]
-    data = dict(record.config["data"])
-    if (data["source"] or "").startswith("./"):
-        data["source"] = str(root / data["source"])
-    return record.config | {"data": data}
+    """The study's config, with the paths inside the workspace found where that is now."""
+    fields = copy.deepcopy(folder.record.config)
+    for section, key in ((fields["data"], "source"), (fields, "code")):
+        if (section[key] or "").startswith("./"):
+            section[key] = str(folder.path.parents[2] / section[key])
+    return fields
 
 
 def single_config(
@@ -36,11 +41,17 @@ def single_config(
         fields["data"]["missing"] = params["imputer"]
     fields |= {
         "metric": record.protocol.metric,
-        "evaluation": "holdout" if record.protocol.evaluation == "holdout" else "cv",
         "search": {},
         "ablation": False,
         "models": {record.model: own},
-        "origin": {"study": record.id, "trial": trial, "cv": cv, "nested": nested},
+        "origin": {
+            "dataset": record.dataset,
+            "data_hash": record.data_hash,
+            "study": record.id,
+            "trial": trial,
+            "cv": cv,
+            "nested": nested,
+        },
     }
     # Every default that decides a score is written out, so that a later default cannot change it.
     return validated(fields).model_dump(mode="json", exclude_none=True, exclude={"search"}) | {
@@ -57,8 +68,26 @@ def winner_config(study: FinishedStudy) -> dict[str, Any]:
 
 def write_config(path: Path, config: dict[str, Any]) -> None:
     data = {key: value for key, value in config["data"].items() if value != []}
-    text = yaml.safe_dump(config | {"data": data}, sort_keys=False, allow_unicode=True)
-    write_text(path, f"# One configuration from a knndt search (format {FORMAT_VERSION}).\n{text}")
+    text = yaml.dump(config | {"data": data}, Dumper=ConfigDumper, sort_keys=False, allow_unicode=True)
+    write_text(path, f"{_heading(text)}\n{text}")
+
+
+def _heading(text: str) -> str:
+    """Its checksum tells a config that may be replaced from one that somebody has edited."""
+    return (
+        f"# One configuration from a knndt search (checksum {hashlib.sha256(text.encode()).hexdigest()[:8]})."
+    )
+
+
+def _not_ours(config: Path, model: Path) -> Path | None:
+    if config.exists():
+        heading, _, text = config.read_text(encoding="utf-8", errors="replace").partition("\n")
+        if heading != _heading(text):
+            return config
+    files = {path.relative_to(model).as_posix() for path in model.rglob("*") if path.is_file()}
+    if model.is_file() or (files and "data/model.json" not in files):
+        return model
+    return next((model / name for name in sorted(files - MODEL_FILES)), None)
 
 
 @contextmanager
@@ -67,12 +96,8 @@ def exporting(folder: Path, config: dict[str, Any]) -> Iterator[Path]:
     model, path = folder / "model", folder / "config.yaml"
     if folder.is_file():
         raise UserError(f"{folder} is a file. Name a folder to export to.")
-    exported_before = (model / "data" / "model.json").is_file()
-    ours = not path.exists() or path.read_bytes().startswith(b"# One configuration from a knndt")
-    if not ours or (model.exists() and not exported_before):
-        raise UserError(
-            f"{model if ours else path} is not from an earlier export. Move it, or name another folder."
-        )
+    if theirs := _not_ours(path, model):
+        raise UserError(f"{theirs} is not as an export left it. Move it, or name another folder.")
     folder.mkdir(parents=True, exist_ok=True)
     yield model
     write_config(path, config)

@@ -69,6 +69,7 @@ class Steps:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        path.parent.mkdir(exist_ok=True)
         cut_torn_line(path)
         self.done = {(kind, place): value for kind, place, value in map(json.loads, whole_lines(path))}
 

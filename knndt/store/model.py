@@ -20,6 +20,7 @@ from knndt.store.folder import read_record
 
 TRUSTED_TYPES = {
     "knndt.store.pipeline.ColumnReader",
+    "knndt.store.pipeline.Labelled",
     "knndt.models.encoding.Encoder",
     "knndt.models.scalers.FeatureScaler",
     "knndt.models.knn.KNNClassifier",
@@ -71,12 +72,12 @@ class SavedModel:
         if self.card.data.task == "regression":
             return pd.DataFrame({"prediction": self.pipeline.predict(rows)}, index=rows.index)
         shares, labels = self.pipeline.predict_proba(rows), self.pipeline.classes_
-        names = [str(label) for label in labels]
+        names = list(self.card.data.classes)
         votes = shares.argmax(axis=1)
         if threshold is not None:
             place = names.index(str(positive))
             votes = np.where(shares[:, place] >= threshold, place, 1 - place)
-        columns = {f"probability_{name}": shares[:, names.index(name)] for name in self.card.data.classes}
+        columns = {f"probability_{name}": own for name, own in zip(names, shares.T, strict=True)}
         return pd.DataFrame({"prediction": labels[votes]} | columns, index=rows.index)
 
 

@@ -4,12 +4,13 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
 
 from knndt.data.cells import feature_matrix
-from knndt.errors import UserError
+from knndt.errors import UserError, unknown
 from knndt.models.encoding import Encoder
 from knndt.models.outline import outline, rules
 from knndt.models.scalers import FeatureScaler
@@ -41,6 +42,30 @@ class ColumnReader(TransformerMixin, BaseEstimator):
         return tags
 
 
+class Labelled(ClassifierMixin, BaseEstimator):
+    """A classifier that is fitted on class codes, as it was in the search, and answers with `labels`."""
+
+    def __init__(self, estimator: Any, labels: list[Any]) -> None:
+        self.estimator = estimator
+        self.labels = labels
+
+    def fit(self, X: np.ndarray, y: ArrayLike) -> Self:
+        self.classes_ = np.array(self.labels)
+        codes = pd.Index(self.labels).get_indexer(np.asarray(y))
+        if (codes < 0).any():
+            raise unknown("label", np.asarray(y)[codes.argmin()], self.labels)
+        self.estimator_ = clone(self.estimator).fit(X, codes)
+        return self
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        shares = np.zeros((len(X), len(self.labels)))
+        shares[:, self.estimator_.classes_] = self.estimator_.predict_proba(X)
+        return shares
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+
+
 def fit_pipeline(plan: StudyPlan, params: Params) -> Pipeline:
     """The configuration `params`, fitted on all the rows."""
     dataset, (imputer, scaler) = plan.dataset, plan.learner.preparation(params)
@@ -48,26 +73,24 @@ def fit_pipeline(plan: StudyPlan, params: Params) -> Pipeline:
         column.model_dump(include={"name", "kind", "missing", "levels"})
         for column in dataset.summary.features
     ]
+    estimator = plan.learner.estimator(params)
     pipeline = Pipeline(
         [
             ("columns", ColumnReader(columns)),
             ("encoder", Encoder(list(plan.problem.n_levels), imputer)),
             ("scaler", FeatureScaler(scaler, plan.learner.task)),
-            ("model", plan.learner.estimator(params)),
+            ("model", Labelled(estimator, list(dataset.labels)) if dataset.labels else estimator),
         ]
     )
-    target = dataset.target
-    if dataset.labels:
-        labels = np.array(dataset.labels)
-        # scikit-learn takes fractions for a regression target.
-        fractional = labels.dtype.kind == "f" and (labels % 1).any()
-        target = (np.array(list(dataset.summary.classes)) if fractional else labels)[target]
-    pipeline[1:].fit(dataset.features, target)
+    prepared = pipeline[1:-1].fit_transform(dataset.features, dataset.target)
+    pipeline["model"].fit(
+        prepared, np.array(dataset.labels)[dataset.target] if dataset.labels else dataset.target
+    )
     return pipeline
 
 
-def tree_in_words(plan: StudyPlan, pipeline: Pipeline) -> tuple[TreeNode, str]:
-    """The top of a fitted tree, and all its rules, in the user's names and units."""
-    tree, names = pipeline["model"], pipeline["encoder"].output_names(plan.record.data.features)
-    labels = [str(label) for label in getattr(tree, "classes_", ())]
-    return outline(tree, names, labels, OUTLINE_DEPTH), rules(tree, names, labels)
+def tree_in_words(plan: StudyPlan, pipeline: Pipeline) -> tuple[TreeNode, str, int]:
+    """The top of a fitted tree and all its rules, in the user's names and units; and its smallest leaf."""
+    tree, labels = getattr(pipeline["model"], "estimator_", pipeline["model"]), plan.learner.labels
+    names = pipeline["encoder"].output_names(plan.record.data.features)
+    return outline(tree, names, labels, OUTLINE_DEPTH), rules(tree, names, labels), tree.get_smallest_leaf()

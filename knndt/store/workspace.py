@@ -69,8 +69,9 @@ class Workspace:
                     scratch.mkdir(parents=True)
                     write_text(scratch / "study.json", record.model_dump_json(indent=1))
                     save_arrays(scratch / "folds.npz", folds)
-            elif folder.record.config != record.config:  # a new budget, or the data file has moved
-                kept = folder.record.model_copy(update={"config": record.config})
+            elif (folder.record.config, folder.record.data) != (record.config, record.data):
+                # A new budget, a moved file, or other notes on reading the same values.
+                kept = folder.record.model_copy(update={"config": record.config, "data": record.data})
                 write_text(folder.path / "study.json", kept.model_dump_json(indent=1))
                 folder = StudyFolder(folder.path)
             cut_torn_line(folder.journal)
@@ -101,10 +102,17 @@ class Workspace:
                 latest[record.dataset, record.model] = study
         return [latest[key] for key in sorted(latest)]
 
+    def latest_search(self, dataset: str) -> StudyRecord | None:
+        named = self.studies.glob(f"{file_name(dataset)}_*/study.json")
+        folders = sorted((StudyFolder(path.parent) for path in named), key=StudyFolder.last_run, reverse=True)
+        return next((f.record for f in folders if f.record.dataset == dataset and not f.record.replay), None)
+
     def require_leaderboard(self, datasets: Sequence[str] = ()) -> list[FinishedStudy]:
         studies = self.leaderboard(datasets)
         if unfinished := set(datasets) - {study.record.dataset for study in studies}:
-            raise UserError(f"No search of '{min(unfinished)}' has finished. Run it again to go on.")
+            raise UserError(
+                f"No search of '{min(unfinished)}' has finished (an exported config is none). Run one to its end."
+            )
         if not studies:
             raise self.nothing_here()
         return studies

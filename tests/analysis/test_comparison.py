@@ -45,3 +45,8 @@ def test_unlike_tasks_and_protocols_are_never_ranked_together():
     assert (ranking.metric, ranking.evaluation, ranking.datasets) == ("brier", "nested", ["one", "two"])
     other_folds = quick(clinic(seed=1), name="one", seed=5)
     assert "not compared" in pair_verdict(runs[0]["knn"].stored, other_folds["tree"].stored)
+
+
+def test_recalls_of_different_classes_are_not_compared():
+    sick, well = (quick(clinic(), positive=label, metric="recall") for label in ("yes", "no"))
+    assert "not compared" in pair_verdict(sick["knn"].stored, well["tree"].stored)

@@ -95,7 +95,9 @@ def test_repeats_do_not_narrow_a_scores_interval():
 
 def test_a_perfect_score_gets_the_exact_binomial_bound():
     frame = clinic().assign(target=lambda rows: rows["pain"] == "severe")
-    low = quick(frame, model="tree").scores["low"]
+    scores = quick(frame, model="tree").scores
+    low = scores["low"]
+    assert scores.loc["brier", "score"] == 0 < scores.loc["brier", "high"]
     for metric, cases in (("accuracy", 120), ("recall", int(frame["target"].sum()))):
         assert low[metric] == pytest.approx(stats.binomtest(cases, cases).proportion_ci().low)
 
@@ -162,6 +164,22 @@ def test_the_bootstrap_resamples_whole_groups():
     patients = clinic(200).reset_index(names="person")
     visits = patients.loc[patients.index.repeat(16)].reset_index(drop=True)
     assert width(visits, groups="person") > 0.6 * width(patients.drop(columns="person"))  # by rows: a quarter
+
+
+def test_a_holdout_of_few_groups_gets_intervals_that_cover():
+    def covers(seed):
+        frame = noise(200, 3, seed).assign(site=np.arange(200) % 16)
+        auc = quick(frame, model="tree", evaluation="holdout", groups="site", seed=seed).scores.loc["roc_auc"]
+        return auc["low"] <= 0.5 <= auc["high"]
+
+    assert sum(map(covers, range(20))) >= 17
+
+
+def test_a_model_that_needs_all_its_columns_still_gets_its_result():
+    models = {"pls": {"estimator": "sklearn.cross_decomposition:PLSRegression", "n_components": 2}}
+    result = quick(clinic(classes=0).drop(columns="pain"), models=models, ablation=True)
+    assert result.scores.loc["r2", "score"] > 0.5
+    assert "There is no ablation" in repr(result)
 
 
 def test_cv_evaluation_claims_no_nested_score():

@@ -84,10 +84,9 @@ def written(
     file = io.StringIO(title + line_end if title and header else "", newline="")
     file.seek(0, io.SEEK_END)
     end = separator * trailing + line_end * (1 + empty_rows)
-    writer = csv.writer(file, delimiter=separator, quoting=quoting, lineterminator=end)
-    writer.writerows(
-        [list(columns)] * header + [map(cell, row) for row in zip(*columns.values(), strict=True)]
-    )
+    for cells in [list(columns)] * header + [map(cell, row) for row in zip(*columns.values(), strict=True)]:
+        csv.writer(file, delimiter=separator, quoting=quoting, lineterminator="").writerow(cells)
+        file.write(end)
     return file.getvalue().encode(encoding)
 
 

@@ -50,6 +50,22 @@ def test_copied_rows_stay_in_one_fold_so_they_earn_no_score():
     assert result.scores.loc["accuracy", "score"] == pytest.approx(0.5, abs=0.12)
 
 
+@pytest.mark.parametrize(("rows", "columns", "values"), [(500, 5, 5), (200, 10, 2)])
+def test_a_doubled_table_of_coarse_columns_is_seen_to_hold_copies(rows, columns, values):
+    frame = pd.DataFrame(np.random.default_rng(0).integers(values, size=(rows, columns))).add_prefix("x")
+    frame["target"] = np.random.default_rng(1).integers(2, size=rows)
+    assert plans(frame)[0].record.protocol.copies == 0
+    result = quick(pd.concat([frame] * 2, ignore_index=True), model="knn", metric="accuracy")
+    assert result.scores.loc["accuracy", "score"] == pytest.approx(0.5, abs=0.08)
+
+
+def test_few_groups_are_never_judged_by_one_split():
+    frame = noise(10_001, 2).assign(site=np.arange(10_001) // 2 % 7)
+    assert plans(frame, groups="site")[0].record.protocol.outer_splits == 5
+    with pytest.raises(UserError, match="Use evaluation: nested"):
+        plans(frame, groups="site", evaluation="holdout")
+
+
 def test_repeats_in_coarse_columns_are_ordinary_rows():
     frame = pd.DataFrame(np.random.default_rng(0).choice(["yes", "no"], (500, 4)), columns=[*"abc", "target"])
     folds = plans(frame)[0].folds

@@ -138,3 +138,30 @@ def test_the_number_of_jobs_changes_no_result(trials):
 def test_the_order_of_the_columns_changes_no_result():
     frame = clinic(gaps=0.05)
     assert quick(frame).leaderboard.equals(quick(frame.iloc[:, ::-1]).leaderboard)
+
+
+def test_the_order_of_the_settings_changes_no_result(tmp_path):
+    keys = {"search": {"sampler": "grid"}, "evaluation": "cv", "workspace": tmp_path}
+    settings = {"C": [1, 2, 3], "fit_intercept": [True, False], "estimator": LOGISTIC}
+    quick(clinic(), models={"own": settings}, trials=4, **keys)
+    trials = quick(clinic(), models={"own": dict(reversed(settings.items()))}, **keys).trials
+    assert len(trials) == len(trials[["C", "fit_intercept"]].drop_duplicates()) == 6
+
+
+def test_a_scaler_that_always_fails_does_not_end_the_search():
+    bayes = {"estimator": "sklearn.naive_bayes:MultinomialNB", "alpha": {"low": 1, "high": 25}}
+    for scalers in (["standard", "minmax"], ["minmax", "standard"]):
+        result = quick(
+            clinic(),
+            models={"own": bayes | {"scaler": scalers}},
+            evaluation="cv",
+            cv={"folds": 2, "repeats": 1},
+        )
+        assert (result.stored.result.failed, result.best_params["scaler"]) == (25, "minmax")
+
+
+def test_class_weights_name_the_users_labels():
+    logistic = {"estimator": LOGISTIC, "class_weight": [None, {"yes": 50, "no": 1}]}
+    result = quick(clinic(), models={"own": logistic}, metric="recall")
+    assert result.best_params == {"class_weight": {"yes": 50, "no": 1}}
+    assert (result.pipeline.predict(clinic()) == "yes").mean() > 0.65
