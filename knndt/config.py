@@ -103,6 +103,8 @@ def _explained(problem: ErrorDetails) -> UserError:
             break
         section = inner[0]
     where, given = ".".join(path), problem["input"]
+    if problem["type"] == "missing":
+        return UserError(f"{where} is missing.")
     if problem["type"] == "literal_error":
         return unknown(f"value for {where}:", given, _literals(kind))
     reason = (

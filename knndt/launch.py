@@ -85,8 +85,8 @@ class _Launcher:
         earlier = self.workspace.latest_search(first.dataset)
         if earlier and earlier.data_hash != first.data_hash and not first.replay:
             self.progress.say(
-                f"  An earlier '{first.dataset}' had other data. Its studies are kept, but leave the leaderboard; "
-                "a different `name` would show both."
+                f"  An earlier '{first.dataset}' (target {earlier.data.target}) had other data. Its studies "
+                "are kept, but leave the leaderboard; --set name=NAME shows both."
             )
         studies = [self._complete(plan) for plan in plans]
         if self.uploader:

@@ -73,7 +73,7 @@ def export_run(destination: Destination, run_id: str, data: Path | None, folder:
 class Predictions(NamedTuple):
     header: list[str]
     rows: list[tuple[object, ...]]
-    notes: list[str]  # on how the file was read
+    notes: list[str]  # on how the file was read, and where it is unlike the training table
 
 
 def refuse_to_overwrite_data(output: Path, export: Path, file: Path) -> None:
@@ -95,7 +95,8 @@ def predict_file(
     trust: Sequence[str],
 ) -> Predictions:
     """`reading` holds overrides of the `data` section, such as the sheet."""
-    from knndt.data.cells import find_column
+    from knndt.data.cells import feature_matrix, find_column
+    from knndt.data.drift import drift_notes
     from knndt.data.new_rows import read_new_rows
     from knndt.store.model import open_model
 
@@ -107,11 +108,15 @@ def predict_file(
     model = open_model(export, trust)
     frame = read_new_rows(file, model.card.data, options)
     kept = frame[[find_column(list(frame.columns), name) for name in keep]].astype(object)
-    table = model.table(frame, threshold)
+    table, data = model.table(frame, threshold), model.card.data
+    notes = [
+        *frame.attrs["notes"],
+        *drift_notes(feature_matrix(frame, data.features), data.features, data.rows),
+    ]
     header = [*(f"{name}_input" if name in table else str(name) for name in kept.columns), *table.columns]
     parts = kept.where(kept.notna(), None), table
     columns = [column.tolist() for part in parts for _, column in part.items()]
-    return Predictions(header, list(zip(*columns, strict=True)), frame.attrs["notes"])
+    return Predictions(header, list(zip(*columns, strict=True)), notes)
 
 
 def delete_studies(destination: Destination, folders: Sequence[StudyFolder]) -> None:

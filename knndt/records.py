@@ -59,7 +59,9 @@ class DataSummary(Record):
     groups: str | None = None  # the column that keeps rows together
     header: list[str] | None = None  # for a file without a header: the names that its columns were given
     credit: str | None = None
+    rows_left_out: int = 0  # for lack of a target, or for their gaps; `rows` does not count them
     notes: list[str] = []
+    cautions: list[str] = []  # the notes that put the scores in doubt
 
 
 class Dimension(Record):

@@ -12,6 +12,7 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from knndt.analysis.comparison import leader
+from knndt.errors import unknown
 from knndt.records import DataSummary, Params
 from knndt.reporting.leaderboard import flat_rows, score_tables
 from knndt.reporting.presentation import figure
@@ -119,6 +120,8 @@ class RunResult(Mapping[str, ModelResult]):
     models: dict[str, ModelResult]
 
     def __getitem__(self, name: str) -> ModelResult:
+        if name not in self.models:
+            raise KeyError(str(unknown("model", name, self.models)))
         return self.models[name]
 
     def __iter__(self) -> Iterator[str]:

@@ -48,6 +48,7 @@ class Study:
             if boundaries := decision_boundaries(plan, best.params, importances):
                 save_arrays(files.boundaries, vars(boundaries))
 
+        ties = [trial.params for trial in trials if trial.fold_scores == best.fold_scores]
         result = Result(
             trials=len(trials),
             failed=sum(trial.error is not None for trial in trials),
@@ -67,7 +68,8 @@ class Study:
             param_importances=setting_importances(plan.learner, journal.study),
             tree=tree,
             smallest_leaf=smallest_leaf,
-            notes=edge_notes(plan.learner, best.params, plan.folds.smallest_training_set()) + ablation_notes,
+            notes=edge_notes(plan.learner, best.params, ties, plan.folds.smallest_training_set())
+            + ablation_notes,
             finished=datetime.now(UTC),
         )
         write_config(files.config, winner_config(FinishedStudy(self.folder, plan.record, result, files)))

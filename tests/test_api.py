@@ -11,7 +11,7 @@ from sklearn.base import clone
 import knndt
 from knndt.store.model import open_model
 from knndt.store.workspace import Workspace
-from tests.tables import clinic, quick
+from tests.tables import clinic, noise, quick
 
 OWN_CODE = """
 import numpy as np
@@ -198,3 +198,31 @@ def test_labels_that_sort_differently_as_text_keep_their_own_probabilities(tmp_p
     assert (
         pd.Series(knndt.load_model(tmp_path).predict(frame)).astype(float) == frame["target"].astype(float)
     ).mean() > 0.6
+
+
+def test_a_function_is_a_choice_and_its_globals_are_read_afresh(own_module):
+    sys.path.append(str(own_module.parent))
+    module = importlib.import_module("own_code")
+    rows = np.array([[0.0], [3.0]])
+    for weight in (1, 2):
+        module.WEIGHT = weight
+        model = knndt.KNNClassifier(k=2, distance="own_code:chebyshev").fit(rows, [0, 1])
+        assert model.neighbour_distances(rows[:1]).tolist() == [[0, 3 * weight]]
+    result = quick(clinic(), model="knn", set={"models.knn.distance": module.chebyshev})
+    assert result.best_params["distance"] == "own_code:chebyshev"
+
+
+@pytest.mark.parametrize("name", ["NHS number", "Hospital number", "eid", "unheard of"])
+def test_a_long_number_that_repeats_with_its_target_is_a_patient(name):
+    people = noise(60, 1).assign(**{name: np.random.default_rng(0).integers(10**9, 10**10, 60)})
+    visits = people.loc[people.index.repeat(3)].reset_index(drop=True).assign(x0=noise(180, 1)["x0"])
+    data = quick(visits, model="knn").data
+    assert (data.groups, [column.name for column in data.features]) == (name, ["x0"])
+
+
+def test_the_verdict_repeats_what_puts_the_scores_in_doubt():
+    assert "'leak' alone all but gives" in repr(quick(clinic().assign(leak=lambda rows: rows["target"])))
+    people = noise(60, 1)
+    visits = people.loc[people.index.repeat(3)].reset_index(drop=True).assign(x1=noise(180, 1, 1)["x0"])
+    assert "Rows that share 'x0' share their target" in repr(quick(visits))
+    assert "--threshold" in repr(quick(noise(200, 2).assign(target=np.arange(200) % 9 == 0)))

@@ -118,6 +118,20 @@ def test_predict_takes_next_months_file_as_it_comes(export, tmp_path):
     assert messy.equals(clean)
 
 
+def test_predict_points_out_columns_unlike_the_training_tables(export, tmp_path):
+    clinic().assign(signal=lambda rows: rows["signal"] + 100, noise=np.nan, pain="new").to_csv(
+        tmp_path / "odd.csv"
+    )
+    notes = knndt("predict", export, tmp_path / "odd.csv").errors
+    assert "'signal' is outside its training range" in notes and "'noise' is missing in 120 of 120" in notes
+    assert "'pain' has a category that training never saw" in notes
+
+
+def test_report_saves_the_figures_on_request(home, tmp_path):
+    knndt("report", "ward", "-o", tmp_path / "r.html", "--figures", tmp_path / "f", "--workspace", home[0])
+    assert "<svg" in (tmp_path / "f" / "ward-knn-curves.svg").read_text()
+
+
 def test_a_threshold_moves_the_positive_prediction(home, export):
     scored = predictions(export, home[0] / "ward.csv", "--threshold", 0.1)
     assert list(scored["prediction"]) == list(np.where(scored["probability_yes"] >= 0.1, "yes", "no"))
@@ -161,7 +175,7 @@ def test_an_edited_export_the_training_table_and_a_files_mode_survive(home, expo
 
     clinic().to_csv(new, index=False)
     assert "is the training table" in knndt("predict", export, new, "-o", folder / "ward.csv").errors
-    assert "not an HTML file" in knndt("report", "-o", new, "--workspace", folder).errors
+    assert "is an HTML file" in knndt("report", "-o", new, "--workspace", folder).errors
     out.touch(0o600)
     assert knndt("predict", export, new, "-o", out).status == 0
     assert (out.stat().st_mode & 0o777, len(pd.read_csv(out))) == (0o600, 120)

@@ -97,7 +97,23 @@ def test_a_full_disk_gets_a_clear_error_and_damages_nothing(tmp_path, unbroken):
     assert outcome(tmp_path, knndt_run(tmp_path, STUDY)) == unbroken
 
 
-def test_a_workspace_that_cannot_be_written_gets_a_clear_error(tmp_path):
-    (tmp_path / "mlruns").write_text("in the way")  # stops root too, which a read-only folder would not
-    ran = knndt("run", "iris", *SMALL, "--workspace", tmp_path)
-    assert ran.status == 2 and "mlruns" in ran.errors.splitlines()[-1]
+def test_a_read_only_workspace_gets_a_clear_error_and_can_still_be_read(tmp_path):
+    knndt_run(tmp_path, ["iris", *SMALL])
+    # Root ignores permissions until it gives that power up.
+    as_a_user = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+
+    def command(*words):
+        line = [*as_a_user, sys.executable, "-m", "knndt", *words, "--workspace", tmp_path]
+        return subprocess.run(line, capture_output=True, text=True, timeout=120)
+
+    subprocess.run(["chmod", "-R", "a-w", tmp_path], check=True)
+    try:
+        refused, compared = command("run", "wine", *SMALL), command("compare")
+    finally:
+        subprocess.run(["chmod", "-R", "u+w", tmp_path], check=True)
+    assert (
+        refused.returncode == 2
+        and "Permission denied" in refused.stderr
+        and "Traceback" not in refused.stderr
+    )
+    assert compared.returncode == 0 and "iris" in compared.stdout

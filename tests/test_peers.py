@@ -1,6 +1,8 @@
 """knndt with the real programs that it works beside."""
 
 import json
+import os
+import signal
 import socket
 import subprocess
 import sys
@@ -8,7 +10,8 @@ import threading
 import time
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from urllib.request import urlopen
+from urllib.error import HTTPError
+from urllib.request import Request, urlopen
 
 import pytest
 
@@ -26,12 +29,17 @@ def free_port():
 @contextmanager
 def running(program, *words):
     process = subprocess.Popen(
-        [BIN / program, *map(str, words)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        [BIN / program, *map(str, words)],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        env=os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"},
+        start_new_session=True,
     )
     try:
         yield process
     finally:
-        process.kill()
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
         process.wait()
 
 
@@ -48,6 +56,40 @@ def test_optuna_dashboard_opens_the_journal(tmp_path):
     with running("optuna-dashboard", result.stored.folder.journal, "--host", "127.0.0.1", "--port", port):
         study = answer(f"http://127.0.0.1:{port}/api/studies/0")
     assert [trial["values"][0] for trial in study["trials"]] == list(result.trials["cv_brier"])
+
+
+def test_mlflow_serves_an_export_and_names_a_callers_mistake(tmp_path):
+    result, port, rows = quick(clinic(), model="knn"), free_port(), clinic(10).drop(columns="target")
+    result.export(tmp_path)
+
+    def request(body):
+        return Request(
+            f"http://127.0.0.1:{port}/invocations",
+            json.dumps(body).encode(),
+            {"Content-Type": "application/json"},
+        )
+
+    with running(
+        "mlflow",
+        "models",
+        "serve",
+        "-m",
+        tmp_path / "model",
+        "--env-manager",
+        "local",
+        "-h",
+        "127.0.0.1",
+        "-p",
+        port,
+    ):
+        for form in ("dataframe_records", "inputs"):
+            served = answer(request({form: rows.to_dict("records")}))
+            assert served["predictions"] == list(result.pipeline.predict(rows))
+        eager = answer(request({"dataframe_records": rows.to_dict("records"), "params": {"threshold": 0.0}}))
+        assert set(eager["predictions"]) == {"yes"}
+        with pytest.raises(HTTPError) as refusal:
+            urlopen(request({"dataframe_records": [{"signal": 1, "noise": 2}]}))
+        assert "needs 'pain'" in refusal.value.read().decode()
 
 
 def test_a_dask_cluster_gives_the_local_results_even_when_a_worker_is_killed(tmp_path):

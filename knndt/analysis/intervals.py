@@ -30,8 +30,8 @@ def score_estimate(metric: str, value: float, samples: ArrayLike, protocol: Prot
     """The final model's score, within the values that `metric` can take.
 
     Only one repeat's folds count: more repeats steady the mean, but bring it no nearer to the one model that
-    is refitted. Scores near 0 or 1 have little spread to go by, so no side is shorter than the exact bound for
-    seeing no miss in `cases`.
+    is refitted. Scores near 0 or 1 have little spread to go by, so no side is shorter than the exact bound
+    for seeing no miss in `cases`.
     """
     bounds, raw = METRICS[metric], estimate(value, samples, protocol, protocol.folds)
     least = 1 - TAIL ** (1 / cases) if isfinite(bounds.high - bounds.low) else 0

@@ -82,6 +82,10 @@ def predict(
     from knndt.store.files import write_output
 
     if output:
+        if output.suffix.lower() in (".xlsx", ".xls", ".parquet", ".json"):
+            raise UserError(
+                f"Predictions are written as CSV. Name a file such as {output.with_suffix('.csv')}."
+            )
         refuse_to_overwrite_data(output, folder, file)
     reading = shared.overrides(assignments, sheet=sheet)
     header, rows, notes = predict_file(folder, file, reading, threshold, keep or (), trust or ())

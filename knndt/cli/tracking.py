@@ -55,26 +55,31 @@ def ui(
 def report(
     datasets: shared.Datasets = None,
     output: Annotated[Path, Option("--output", "-o", metavar="FILE")] = Path("report.html"),
+    figures: Annotated[Path | None, Option(metavar="DIR", help="Also save each figure here, as SVG.")] = None,
     workspace: shared.WorkspaceDir = shared.HERE,
     tracking_uri: shared.TrackingUri = None,
     share_rows: shared.ShareRows = False,
     as_json: shared.Json = False,
 ) -> None:
     """Write one self-contained HTML report, and log it to MLflow."""
-    from knndt.reporting.presentation import present
+    from knndt.reporting.presentation import present, save_figures
     from knndt.reporting.report import render_report
     from knndt.reporting.terminal import by_dataset
     from knndt.store.files import write_output
     from knndt.tracking.commands import log_report
 
-    if output.is_file() and output.stat().st_size and output.suffix.lower() not in (".html", ".htm"):
-        raise UserError(f"{output} exists, and is not an HTML file. Name another file for the report.")
+    if output.suffix.lower() not in ("", ".html", ".htm"):
+        raise UserError(
+            f"The report is an HTML file, which a browser can print. Name it {output.with_suffix('.html')}."
+        )
     destination = shared.destination_of(workspace, tracking_uri, share_rows)
     studies = destination.workspace.require_leaderboard(datasets or ())
     for own in by_dataset(studies):
         present(own)
     write_output(output, render_report(studies))
-    shared.show(as_json, {"output": output}, f"Wrote {output}.")
+    if figures:
+        save_figures(studies, figures)
+    shared.show(as_json, {"output": output}, f"Wrote {output}{f' and {figures}' * bool(figures)}.")
     conclude(log_report(destination, studies), destination)
 
 

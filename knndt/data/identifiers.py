@@ -21,12 +21,13 @@ _THING = "case|record|sample|specimen|row|serial|study|account|chart|ticket|enco
 _NUMBER = "id|no|nr|nbr|num|number|code|key|code number"
 # These match `name_words`: patient_id, PatientID and PATIENTID are one name.
 _PERSON_ID = re.compile(
-    rf"(.* )?({_PERSON}|pat|pt|cust) ?({_NUMBER}|name)|id ?({_PERSON})|[ps]?id|id ({_NUMBER})|mrn|usubjid"
+    rf"(.* )?({_PERSON}|pat|pt|cust) ?({_NUMBER}|name)|id ?({_PERSON})|[pse]?id|id ({_NUMBER})|mrn|usubjid"
 )
 _PERSON_WORD = re.compile(rf"{_PERSON}|(full|last|sur)? ?name")
 _THING_ID = re.compile(rf"(.* )?({_THING}) ?({_NUMBER})")
 _OTHER_ID = re.compile(r"(.* )?(id|uuid|guid|identifier)|id .*|case|record|sample|unnamed 0")
-_NAMELESS = re.compile(r"c[0-9]+|index|idx|row|no|nr")
+_UNTELLING = re.compile(rf"c[0-9]+|index|idx|row|(.* )?({_NUMBER})")  # such as `hospital number`
+_CODED = re.compile(r"(.* )?(code|id|type|category|site|centre|center|ward|region|race|ethnicity)")
 _PERSON_CODE = re.compile(rf"({_PERSON}|pat|pt|sub|id|p|s)[ _-]?[0-9]+")
 _COUNTER = r"^(.*[^\W_](?=[_./ -])|.*[0-9](?=[a-z]))[_./ -]*[a-z]{0,7}[_ ]?([0-9]{1,3})$"
 
@@ -66,12 +67,29 @@ def is_numeric_identifier(name: str, values: np.ndarray, target: Target | None) 
         return True
     if len(distinct) <= MANY_VALUES:
         return False
-    if _NAMELESS.fullmatch(name_words(name)) and _repeats_unlike_a_measurement(distinct, len(present)):
+    code_like = _repeats_unlike_a_measurement(distinct, len(present))
+    if code_like and _UNTELLING.fullmatch(name_words(name)):
         return True
-    if target is None or (np.diff(distinct) == 1).mean() < 0.8:
+    if target is None or not (code_like or (np.diff(distinct) == 1).mean() >= 0.8):
+        return False
+    return singles_out_people(values, target)
+
+
+def singles_out_people(values: np.ndarray, target: Target) -> bool:
+    """Whether rows that share a value share their target, in no order of the values."""
+    distinct = np.unique(values[~np.isnan(values)])
+    if not MANY_VALUES < len(distinct) < len(values):
         return False
     codes = np.where(np.isnan(values), -1, np.searchsorted(distinct, values))
     return fixes_target(codes, target) and jumps_between(codes, target)
+
+
+def looks_coded(name: str, values: np.ndarray) -> bool:
+    """A few whole numbers under a name such as `site code`."""
+    if not _CODED.fullmatch(name_words(name)):
+        return False
+    distinct = np.unique(values[~np.isnan(values)])
+    return 2 < len(distinct) <= MANY_VALUES and bool((distinct % 1 == 0).all())
 
 
 def is_text_identifier(name: str, levels: Levels, target: Target | None) -> bool:

@@ -11,6 +11,7 @@ from knndt.data import gaps, limits
 from knndt.data.dataset import Dataset
 from knndt.data.features import IDENTIFIER, ROW_NUMBER, Feature, read_feature
 from knndt.data.groups import Groups, find_groups, given_groups
+from knndt.data.identifiers import looks_coded, singles_out_people
 from knndt.data.leaks import gives_target_away
 from knndt.data.numbers import NumberReader
 from knndt.data.options import DataOptions
@@ -22,6 +23,7 @@ from knndt.errors import UserError, counted, listing
 from knndt.records import DataSummary, Dropped, Task
 
 _MOST_NOTES_OF_A_KIND = 8
+_MOST_CAUTIONS = 2
 
 
 def understand(table: Table, options: DataOptions, credit: str | None, target_required: bool) -> Dataset:
@@ -46,6 +48,7 @@ def understand(table: Table, options: DataOptions, credit: str | None, target_re
     reading.drop_sparse_rows()
     reading.note_columns()
     reading.find_groups()
+    reading.find_leaks()
     return reading.dataset(credit)
 
 
@@ -58,6 +61,8 @@ class _Reading:
         self.header = list(table.frame.columns) if table.positional else None
         self.reader = NumberReader(table.frame)
         self.notes = list(table.notes)
+        self.cautions: list[str] = []
+        self.rows_read = len(table.frame)
         self.target: Target | None = None
         self.features: list[Feature] = []  # sorted by name
         self.reasons: dict[str, str] = {}  # why each other column is left out
@@ -99,11 +104,27 @@ class _Reading:
         self._note_some([note for feature in self.features for note in feature.notes])
         self._note_some(
             [
-                f"'{feature.column.name}' alone all but gives the target away; --drop it if it is a leak."
+                f"'{feature.column.name}' is read as a number; list it in data.categorical if it holds codes."
                 for feature in self.features
-                if self.target and gives_target_away(feature.values, self.target)
+                if feature.column.kind == "numeric" and looks_coded(feature.column.name, feature.values)
             ]
         )
+
+    def find_leaks(self) -> None:
+        if not (target := self.target):
+            return
+        for feature in self.features:
+            name = feature.column.name
+            if gives_target_away(feature.values, target):
+                self.cautions.append(
+                    f"'{name}' alone all but gives the target away; --drop it if it is a leak."
+                )
+            elif not self.groups and singles_out_people(feature.values, target):
+                self.cautions.append(
+                    f"Rows that share '{name}' share their target. If they are one person's, the scores are "
+                    "too good: name the person's column with --groups."
+                )
+        self._note_some(self.cautions)
 
     def find_groups(self) -> None:
         if self.roles.groups:
@@ -130,6 +151,8 @@ class _Reading:
             header=self.header,
             credit=credit,
             notes=self.notes,
+            cautions=self.cautions[:_MOST_CAUTIONS],
+            rows_left_out=self.rows_read - len(self.frame),
         )
         matrix = np.empty((len(self.frame), len(self.features)))
         for place, feature in enumerate(self.features):

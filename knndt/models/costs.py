@@ -14,7 +14,8 @@ from numba.core.errors import NumbaError
 from numba.extending import register_jitable
 
 from knndt.errors import UserError
-from knndt.models.extensions import resolve
+from knndt.models.extensions import is_reference, resolve
+from knndt.models.fingerprint import code_fingerprint
 
 # Kernels work in arrays that Python allocates, so they can go without reference counts. Inlining matters
 # because a call copies every field of the tuples that it is passed.
@@ -117,18 +118,22 @@ CLASSIFICATION_COSTS = tuple(_BUILT_IN)
 REGRESSION_COSTS = ("squared_error",)
 
 
-@cache
 def compiled_cost(name: str) -> Cost:
     """The kernel of a built-in cost, or of `module:attribute`."""
-    if name in REGRESSION_COSTS:
-        # Gini is the squared error of class indicators, so the same sums give both gains.
-        return compiled_cost("gini")
-    if name in _BUILT_IN:
-        return njit(COST, cache=True, **KERNEL)(_BUILT_IN[name])
-    return _own_cost(name)
+    if is_reference(name):
+        return _own_cost(name, code_fingerprint(name))
+    # Gini is the squared error of class indicators, so the same sums give both gains.
+    return _built_in_cost("gini" if name in REGRESSION_COSTS else name)
 
 
-def _own_cost(reference: str) -> Cost:
+@cache
+def _built_in_cost(name: str) -> Cost:
+    return njit(COST, cache=True, **KERNEL)(_BUILT_IN[name])
+
+
+@cache
+def _own_cost(reference: str, version: str) -> Cost:
+    """Compiled once for each `version` of the user's code."""
     impurity = _compiled_impurity(reference)
     complaint = f"The cost '{reference}' must give a finite number of 0 or more, also where a share is 0."
 

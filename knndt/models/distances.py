@@ -10,7 +10,8 @@ from numba.extending import is_jitted
 
 from knndt.errors import UserError, unknown
 from knndt.models.base import TrainingRows
-from knndt.models.extensions import is_reference, resolve
+from knndt.models.extensions import is_reference, reference_to, resolve
+from knndt.models.fingerprint import code_fingerprint
 from knndt.models.moments import correlations
 from knndt.models.screening import Screen
 
@@ -50,8 +51,10 @@ class PowerSum:
 class EveryPair:
     """Any function `distance(a, b, *arguments)` of two rows. Every point is measured."""
 
-    def __init__(self, points: np.ndarray, distance: Callable[..., float], *arguments: float) -> None:
-        self.points, self.fill = _read_only(points), _table_filler(distance, arguments)
+    def __init__(
+        self, points: np.ndarray, distance: Callable[..., float], *arguments: float, version: str = ""
+    ) -> None:
+        self.points, self.fill = _read_only(points), _table_filler(distance, arguments, version)
         self.name = getattr(distance, "__name__", repr(distance))
 
     def candidates(self, queries: np.ndarray, k: int) -> Iterator[Candidates]:
@@ -95,6 +98,10 @@ DISTANCES = tuple(_BUILT_IN)
 
 
 def check_distance(name: str) -> None:
+    if callable(name):
+        raise UserError(
+            f"Name the function, so that a saved model can find it: distance='{reference_to(name)}'."
+        )
     if is_reference(name):
         if not callable(resolve(name)):
             raise UserError(f"The distance '{name}' is not a function. It must be f(a, b), of two rows.")
@@ -108,7 +115,9 @@ def feature_weights(name: str, rows: TrainingRows) -> np.ndarray:
 
 
 def measure_for(name: str, points: np.ndarray, weights: np.ndarray, p: float) -> Measure:
-    return EveryPair(points, resolve(name)) if is_reference(name) else _BUILT_IN[name](points, weights, p)
+    if is_reference(name):
+        return EveryPair(points, resolve(name), version=code_fingerprint(name))
+    return _BUILT_IN[name](points, weights, p)
 
 
 @njit(cache=True, nogil=True)
@@ -156,8 +165,11 @@ def _fill_power_sums(
 
 
 @lru_cache(maxsize=16)
-def _table_filler(distance: Any, arguments: tuple[float, ...]) -> Callable[..., None]:
-    """A loop over all pairs of rows: compiled if Numba can compile `distance`, else plain Python."""
+def _table_filler(distance: Any, arguments: tuple[float, ...], version: str) -> Callable[..., None]:
+    """A loop over all pairs of rows: compiled if Numba can compile `distance`, else plain Python.
+
+    Compiling fixes the values of global variables, so each `version` of the user's code gets its own.
+    """
 
     def loop_over(function: Callable[..., float]) -> Callable[..., None]:
         def fill(queries: np.ndarray, points: np.ndarray, distances: np.ndarray) -> None:

@@ -79,7 +79,7 @@ class Encoder(TransformerMixin, BaseEstimator):
         return np.ascontiguousarray(np.where(self.levels_ == NUMERIC, spread, spread == self.levels_))
 
     def _fit_regressions(self, encoded: np.ndarray, gaps: np.ndarray) -> None:
-        """Ridge-regress each numeric column that has gaps on those most like it, their own gaps at the median."""
+        """Ridge-regress each numeric column that has gaps on those most like it, filled by the median."""
         self.regressed_ = np.flatnonzero(gaps.any(axis=0) & ~gaps.all(axis=0) & (self.levels_ == NUMERIC))
         scale = np.where(np.ptp(encoded, axis=0) > 0, encoded.std(axis=0), np.inf)
         standard = (encoded - encoded.mean(axis=0)) / scale

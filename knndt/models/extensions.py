@@ -10,6 +10,10 @@ def is_reference(name: object) -> bool:
     return isinstance(name, str) and ":" in name
 
 
+def reference_to(function: Any) -> str:
+    return f"{function.__module__}:{getattr(function, '__qualname__', 'name')}"
+
+
 def resolve(reference: str) -> Any:
     """Import `module:attribute`. This runs the module's code."""
     try:

@@ -12,7 +12,12 @@ from knndt.store.folder import FinishedStudy
 
 MOST_NAMED = 10
 MODEL_NAMES = {"knn": "K-nearest neighbours", "tree": "a decision tree"}
-IMPUTATIONS = {"median": "the median", "regression": "ridge regression on the other features"}
+IMPUTATIONS = {"median": "the median", "regression": "ridge regression on other features"}
+OWN_TERMS = {
+    "correlation_weighted": "is Euclidean distance with features weighted by their target correlations",
+    "rank": "replaces each value by its mid-rank among the training values",
+    "discriminant": "standardises the features and appends their least-squares projection onto the target",
+}
 LIBRARIES = {"knndt": "knndt", "optuna": "Optuna", "scikit-learn": "scikit-learn", "numpy": "NumPy"}
 
 
@@ -28,10 +33,12 @@ def _paragraph(studies: Sequence[FinishedStudy]) -> str:
         _exclusions(record),
         _per_model(studies, [_preparation(study.record) for study in studies]),
         *map(_search, studies),
+        _own_terms(studies),
         _per_model(studies, [_selection(study) for study in studies]),
         _per_model(studies, [_assessment(study) for study in studies]),
         _folds(record, len(studies)),
         _metrics(record.data),
+        "The final model was refitted on all the rows.",
         _intervals(studies),
         _per_model(studies, [_ablation(study) for study in studies]),
         _per_model(studies, [_software(study.record) for study in studies]),
@@ -80,6 +87,18 @@ def _exclusions(record: StudyRecord) -> str:
             )
     if options.get("missing") == "drop":
         sentences.append("Incomplete rows were removed first.")
+    data = record.data
+    if data.rows_left_out:
+        why = "lacked a target" + " or were removed in that way" * any(
+            "removed" in text for text in sentences
+        )
+        sentences.append(
+            f"Of the table's {data.rows + data.rows_left_out:,} rows, {data.rows_left_out:,} {why}."
+        )
+    if gaps := sum(column.missing for column in data.features):
+        sentences.append(
+            f"Of the analysed feature values, {gaps / data.rows / len(data.features):.1%} were missing."
+        )
     return " ".join(sentences)
 
 
@@ -125,6 +144,15 @@ def _search(study: FinishedStudy) -> str:
     )
 
 
+def _own_terms(studies: Sequence[FinishedStudy]) -> str:
+    """Explains the searched choices that a reader cannot look up elsewhere."""
+    searched = [
+        choice for study in studies for own in study.record.space.values() for choice in own.choices or ()
+    ]
+    meanings = [f"“{term}” {meaning}" for term, meaning in OWN_TERMS.items() if term in searched]
+    return f"Here {'; '.join(meanings)}." if meanings else ""
+
+
 def _cross_validation(protocol: Protocol) -> str:
     repeats = f" repeated {protocol.repeats} times" if protocol.repeats > 1 else ""
     return f"{protocol.folds}-fold cross-validation{repeats}"
@@ -154,7 +182,11 @@ def _assessment(study: FinishedStudy) -> str:
         seen = "selection never saw"
         if study.record.replay:
             seen = "makes it optimistic if the earlier search saw them"
-        return f"Performance was measured once, on the test rows of an 80/20 split, which {seen}."
+        truth, data = study.held_out().truth, study.record.data
+        size = f"{len(truth):,} rows"
+        if data.positive is not None:
+            size += f", {(truth == list(data.classes).index(data.positive)).sum():,} of them positive"
+        return f"Performance was measured once, on the test rows of an 80/20 split ({size}), which {seen}."
     single = protocol.outer_splits == 1
     outer = "a single 80/20 split" if single else _cross_validation(protocol)
     if not searched:
@@ -162,7 +194,8 @@ def _assessment(study: FinishedStudy) -> str:
     return (
         f"Performance was estimated by nested cross-validation: in an outer loop of {outer}, the whole "
         f"search was repeated on {'the' if single else 'each'} training set with {protocol.inner_folds} "
-        "inner folds, and its winner was refitted on that set and scored on the held-out rows."
+        "inner folds, and its winner was refitted on that set and scored on the held-out rows"
+        f"{'' if single else '; we report the mean over the outer folds'}."
     )
 
 
@@ -189,7 +222,10 @@ def _metrics(data: DataSummary) -> str:
     subject = f"The positive class was “{data.positive}”"
     if data.positive is None:
         subject = "Class-wise metrics are macro averages, each class against the rest"
-    return f"{subject}, and the baseline predicts the class shares of the training rows."
+    return (
+        f"{subject}, and the baseline predicts the class shares of the training rows. Metrics that need a "
+        f"decision take the most probable class{' (a threshold of 0.5)' * (data.positive is not None)}."
+    )
 
 
 def _intervals(studies: Sequence[FinishedStudy]) -> str:
@@ -207,15 +243,18 @@ def _intervals(studies: Sequence[FinishedStudy]) -> str:
         )
     resamples = len(studies[0].result.samples[protocol.metric])
     units = "groups of test rows" if protocol.groups else "test rows"
-    return f"{opening} are percentiles of {resamples:,} bootstrap resamples of the {units}."
+    return (
+        f"{opening} are percentiles of {resamples:,} bootstrap resamples of the {units}, "
+        "with a small-sample correction."
+    )
 
 
 def _ablation(study: FinishedStudy) -> str:
     if not study.result.ablations:
         return ""
     return (
-        "Each feature's contribution was measured by leaving it out and refitting the selected "
-        "configuration on the same splits."
+        "Each feature's contribution was measured by leaving it out and refitting, on the same splits, the "
+        "configuration that had been selected for each."
     )
 
 

@@ -1,6 +1,8 @@
 """Give finished studies their figures and their report. Importing this loads no drawing library."""
 
+import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from filelock import FileLock
@@ -8,7 +10,7 @@ from filelock import FileLock
 from knndt.errors import UserError, listing, unknown
 from knndt.reporting.catalogue import KINDS, kinds_for
 from knndt.reporting.gallery import is_stamped, job_for, pictures, stamp, stamp_file
-from knndt.store.files import remove, replacing, write_text
+from knndt.store.files import remove, replacing, write_output, write_text
 from knndt.store.folder import FinishedStudy
 
 if TYPE_CHECKING:
@@ -36,6 +38,14 @@ def present(studies: Sequence[FinishedStudy], cores: int = 1) -> None:
                     (scratch / kind.file).write_bytes(svg)
             write_text(study.files.report, report)
             write_text(stamp_file(study), stamp(studies))
+
+
+def save_figures(studies: Sequence[FinishedStudy], folder: Path) -> None:
+    """Copy presented studies' figures into `folder`, as DATASET-MODEL-FIGURE.svg."""
+    for study in studies:
+        prefix = re.sub(r"\W+", "-", study.record.label)[:150]
+        for picture in study.files.figures.iterdir():
+            write_output(folder / f"{prefix}-{picture.name}", picture.read_text(encoding="utf-8"))
 
 
 def _is_presented(study: FinishedStudy, studies: Sequence[FinishedStudy]) -> bool:

@@ -32,7 +32,7 @@ class Progress:
         self._said: set[str] = set()
 
     def say(self, text: str, style: str | None = None) -> None:
-        self.console.print(printable(text), style=style, soft_wrap=True)
+        self.console.print(printable(text), style=style, soft_wrap=not self.console.is_terminal)
 
     def say_once(self, text: str, style: str | None = None) -> None:
         """Texts that differ only in their numbers count as one."""

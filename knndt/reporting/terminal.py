@@ -15,6 +15,7 @@ from knndt.reporting.leaderboard import score_tables
 from knndt.reporting.progress import printable
 from knndt.reporting.verdicts import (
     baseline_warning,
+    cautions,
     number,
     pair_verdicts,
     ranking_verdict,
@@ -29,7 +30,7 @@ MOST_NAMED = 8
 def show_table(console: Console, rows: Sequence[Sequence[object]]) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for name in rows[0]:
-        table.add_column(printable(name), overflow="fold")
+        table.add_column(printable(name), overflow="fold", no_wrap=name in ("kind", "model"))
     for row in rows[1:]:
         # An interval may move to a line of its own, but is not broken.
         table.add_row(
@@ -42,7 +43,7 @@ def show_table(console: Console, rows: Sequence[Sequence[object]]) -> None:
 
 
 def show_lines(console: Console, lines: Sequence[str]) -> None:
-    console.print(printable("\n".join(lines)), soft_wrap=True)
+    console.print(printable("\n".join(lines)), soft_wrap=not console.is_terminal)
 
 
 def data_lines(data: DataSummary) -> list[str]:
@@ -123,7 +124,7 @@ def remarks(studies: Sequence[FinishedStudy]) -> list[str]:
     """The verdicts that go under a leaderboard."""
     lines = []
     for own in by_dataset(studies):
-        verdicts = [*pair_verdicts(own), *(baseline_warning(study).strip() for study in own)]
+        verdicts = [*pair_verdicts(own), *(baseline_warning(study).strip() for study in own), *cautions(own)]
         lines += [f"{own[0].record.dataset}: {verdict}" for verdict in verdicts if verdict]
     lines += map(ranking_verdict, rankings(studies))
     return [*lines, *dict.fromkeys(score_caveat(study.record) for study in studies)]
@@ -146,7 +147,7 @@ def winner_lines(study: FinishedStudy) -> list[str]:
         f"fits in {duration(result.fit_seconds)}, predicts a fold in {duration(result.predict_seconds)}",
     ]
     if record.protocol.evaluation == "nested" and splits > 1 and result.trials > 1:
-        commonest = ", ".join(f"{name}={setting(own[0][0])} {own[0][1]}" for name, own in wins.items())
+        commonest = ", ".join(f"{name}={setting(own[0][0])} ({own[0][1]}×)" for name, own in wins.items())
         lines.append(f"  Commonest winners in {splits} outer folds: {commonest}")
     if record.data.positive is not None:
         lines[1] += f"; positive class {record.data.positive}"

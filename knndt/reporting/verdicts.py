@@ -18,6 +18,7 @@ from knndt.metric_names import METRICS, loss_sign
 from knndt.records import Estimate, Params, StudyRecord
 
 SHORT_NAMES = {"k": "k", "max_depth": "d", "min_samples_leaf": "leaf", "min_samples_split": "split", "p": "p"}
+LOW_RECALL = 1 / 3
 HEADLINE_WORDS = {"nested": "nested", "test": "test", "cv": "cross-validated"}
 
 
@@ -58,8 +59,28 @@ def study_verdict(study: Scored) -> str:
     return (
         f"{record.model} ({short_name(result.best_params)}) has a {HEADLINE_WORDS[record.headline]} "
         f"{METRICS[metric].label} of {with_interval(result.headline[metric])}, against a baseline of "
-        f"{number(result.baseline[metric])}.{baseline_warning(study)}"
+        f"{number(result.baseline[metric])}.{baseline_warning(study)}{_familiar_score(study)}"
     )
+
+
+def _familiar_score(study: Scored) -> str:
+    metric = "roc_auc" if study.record.data.classes else "r2"
+    if metric == study.record.protocol.metric:
+        return ""
+    return f" Its {METRICS[metric].label} is {with_interval(study.result.headline[metric])}."
+
+
+def cautions(studies: Sequence[Scored]) -> list[str]:
+    """What to know before acting on one dataset's scores."""
+    found = list(studies[0].record.data.cautions)
+    for study in studies:
+        positive, recall = study.record.data.positive, study.result.headline.get("recall")
+        if positive is not None and recall and recall.value < LOW_RECALL:
+            found.append(
+                f"{study.record.model} predicts '{positive}' for only {recall.value:.0%} of the rows that "
+                "have it. Use its probabilities, or a lower `knndt predict --threshold`."
+            )
+    return found
 
 
 def baseline_warning(study: Scored) -> str:

@@ -105,13 +105,15 @@ def cap_neighbours(learner: Learner, rows: int) -> tuple[Learner, list[str]]:
     return replace(learner, space=space), [f"K is capped at {rows}, the size of the smallest training fold."]
 
 
-def edge_notes(learner: Learner, best: Params, rows: int) -> list[str]:
+def edge_notes(learner: Learner, best: Params, equally_good: list[Params], rows: int) -> list[str]:
     """Where the winner sits on an edge of its range that could be widened."""
     notes = []
     for name, value in best.items():
         dimension = learner.space.dimensions[name]
         ends = dimension.choices or bounds(dimension)
         if count(dimension) < 3 or not all(map(is_number, ends)):
+            continue
+        if any(other.get(name) != value for other in equally_good):
             continue
         counts_rows = name in learner.simpler_when
         if value == max(extremes(dimension)) and not (counts_rows and value >= rows):

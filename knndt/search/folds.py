@@ -143,8 +143,8 @@ class Dealer:
         ]
         if scorable and not usable:
             raise UserError(
-                f"A held-out fifth would have fewer than {FEWEST_GROUPS_TO_RESAMPLE} independent rows or groups, "
-                "too few to score. Use evaluation: nested."
+                f"A held-out fifth would have fewer than {FEWEST_GROUPS_TO_RESAMPLE} independent rows or "
+                "groups, too few to score. Use evaluation: nested."
             )
         if not usable:
             raise self._too_few()

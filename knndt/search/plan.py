@@ -16,9 +16,9 @@ from knndt.config import Config
 from knndt.data.dataset import Dataset
 from knndt.errors import UserError, listing
 from knndt.metric_names import DEFAULT_METRIC, METRICS, METRICS_BY_TASK
+from knndt.models.fingerprint import code_fingerprint
 from knndt.records import FORMAT_VERSION, DataSummary, StudyRecord
 from knndt.search.catalogue import cap_neighbours, make_learner
-from knndt.search.fingerprint import code_fingerprint
 from knndt.search.folds import Folds, make_folds
 from knndt.search.learner import Learner
 from knndt.search.loop import Budget, make_budget

@@ -6,11 +6,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
+from types import FunctionType
 from typing import Any
 
 import numpy as np
 
 from knndt.errors import UserError, unknown
+from knndt.models.extensions import reference_to
 from knndt.records import Dimension, Params
 
 RANGE_KEYS = ("low", "high", "step", "log")
@@ -22,7 +24,7 @@ def parse_dimension(where: str, given: Any, default: Dimension | None) -> Dimens
     if not isinstance(given, Mapping):
         choices = list(given) if isinstance(given, list | tuple | range | np.ndarray) else [given]
         try:
-            plain = {json.dumps(choice, default=np.generic.item): None for choice in choices}
+            plain = {json.dumps(choice, default=_plain): None for choice in choices}
         except TypeError:
             raise UserError(
                 f"{where} takes numbers, text, true, false or null. Name a function as 'module:attribute'."
@@ -48,6 +50,13 @@ def parse_dimension(where: str, given: Any, default: Dimension | None) -> Dimens
     if log and (low <= 0 or step is not None):
         raise UserError(f"{where} is a log range, so it needs a low above 0 and no step.")
     return Dimension(low=low, high=high, step=step, log=bool(log))
+
+
+def _plain(value: Any) -> Any:
+    """A NumPy scalar's value, or the name of a function that can be found again by it."""
+    if isinstance(value, FunctionType) and "<" not in value.__qualname__:
+        return reference_to(value)
+    return np.generic.item(value)
 
 
 def is_number(value: Any) -> Any:

@@ -1,5 +1,6 @@
 """A model's folder, in MLflow's pyfunc layout and without pickle."""
 
+import json
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -39,7 +40,10 @@ TRUSTED_TYPES = {
     "sklearn.calibration._SigmoidCalibration",
 }
 PINNED = ("numpy", "numba", "scikit-learn", "pandas", "mlflow")
-SIGNATURE_PARAMS = '[{"name": "probabilities", "type": "boolean", "default": false, "shape": null}]'
+SIGNATURE_PARAMS = [
+    {"name": "probabilities", "type": "boolean", "default": False, "shape": None},
+    {"name": "threshold", "type": "double", "default": None, "shape": None},
+]
 
 
 class ModelCard(Record):
@@ -56,11 +60,6 @@ class ModelCard(Record):
 class SavedModel:
     card: ModelCard
     pipeline: Pipeline
-
-    def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> Any:
-        """MLflow's entry: the predictions or, with the param `probabilities`, the whole table."""
-        table = self.table(model_input)
-        return table if (params or {}).get("probabilities") else table["prediction"].to_numpy()
 
     def table(self, rows: pd.DataFrame, threshold: float | None = None) -> pd.DataFrame:
         """`prediction`, then a column per class. From `threshold` up, the positive class is predicted."""
@@ -94,7 +93,7 @@ def save_model(folder: Path, pipeline: Pipeline, record: StudyRecord, params: Pa
         versions=versions,
     )
     flavour = {
-        "loader_module": __name__,
+        "loader_module": "knndt.tracking.pyfunc",
         "data": "data",
         "env": {"virtualenv": "python_env.yaml"},
         "python_version": versions["python"],
@@ -105,8 +104,9 @@ def save_model(folder: Path, pipeline: Pipeline, record: StudyRecord, params: Pa
         "MLmodel": yaml.safe_dump(
             {
                 "flavors": {"python_function": flavour},
+                "metadata": {"columns": {column.name: column.kind for column in record.data.features}},
                 "mlflow_version": versions["mlflow"],
-                "signature": {"inputs": None, "outputs": None, "params": SIGNATURE_PARAMS},
+                "signature": {"inputs": None, "outputs": None, "params": json.dumps(SIGNATURE_PARAMS)},
             }
         ),
         "python_env.yaml": yaml.safe_dump(
@@ -155,10 +155,6 @@ def open_model(folder: Path, trust: Sequence[str] = ()) -> SavedModel:
 def load_model(folder: str | Path, trust: Sequence[str] = ()) -> Pipeline:
     """An exported model as a scikit-learn pipeline. `trust` lists the user's own types and functions."""
     return open_model(Path(folder), trust).pipeline
-
-
-def _load_pyfunc(data_path: str) -> SavedModel:
-    return open_model(Path(data_path))
 
 
 def _references(value: Any, seen: set[int] | None = None) -> Iterator[str]:

@@ -111,7 +111,7 @@ class Workspace:
         studies = self.leaderboard(datasets)
         if unfinished := set(datasets) - {study.record.dataset for study in studies}:
             raise UserError(
-                f"No search of '{min(unfinished)}' has finished (an exported config is none). Run one to its end."
+                f"No search of '{min(unfinished)}' has finished. An exported config is no search."
             )
         if not studies:
             raise self.nothing_here()

@@ -68,7 +68,10 @@ def locate_run(destination: Destination, run_id: str) -> tuple[StudyFolder, int 
         with opened(destination) as store:
             tags = store.run_tags(run_id)
     if not tags:
-        raise UserError(f"{destination.label} has no run '{run_id}'. Copy the Run ID from a run's page.")
+        raise UserError(
+            f"{destination.label} has no run '{run_id}'. Copy the Run ID from a run's page, "
+            "and name its store with --tracking-uri."
+        )
     if tags.get("kind") not in ("study", "trial") or "study" not in tags:
         raise UserError(f"Run {run_id} is neither a trial nor a study of knndt. Choose one that is.")
     for folder in destination.workspace.folders():

@@ -69,7 +69,9 @@ def of_study(study: FinishedStudy, places: Places) -> str:
 
 def of_scored_trials(record: StudyRecord, places: Places) -> str:
     links = {"Trials": views.link(places.trials, record.id)} | _leaderboard_link(places)
-    return f"A trial's scores are for choosing, not for publishing. {_links(links)}"
+    return (
+        f"A trial's scores are for choosing. To use it: `knndt export --run RUN_ID -o DIR`. {_links(links)}"
+    )
 
 
 def of_failed_trial(trial: Trial) -> str:

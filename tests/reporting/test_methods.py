@@ -94,7 +94,7 @@ def test_searched_imputers_and_dropped_rows_are_told(stored):
     searched = changed(knn, space=knn.record.space | {"imputer": Dimension(choices=["median", "regression"])})
     dropping = changed(knn, config={"data": {"missing": "drop", "max_missing_in_column": 0.4}})
 
-    assert "the median or ridge regression on the other features, as the search chose" in methods_paragraph(
+    assert "the median or ridge regression on other features, as the search chose" in methods_paragraph(
         [searched]
     )
     assert (

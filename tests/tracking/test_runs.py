@@ -170,7 +170,11 @@ def test_the_leaderboard_shows_the_latest_searches_best_first_whatever_their_tas
     first = workspace.leaderboard()[0]
     study(workspace, models={"knn": KNN | {"k": [95]}}, evaluation="cv")
     study(workspace, "diabetes", evaluation="holdout", ablation=False)
-    study(workspace, origin={"study": first.record.id, "trial": 0}, models={"knn": KNN | {"k": 3}})
+    study(
+        workspace,
+        origin={"dataset": "iris", "data_hash": "", "study": first.record.id, "trial": 0},
+        models={"knn": KNN | {"k": 3}},
+    )
     assert workspace.folders()[-1].record.replay
     publish(own, workspace.folders()[2:])
     runs, columns = on_the_leaderboard(own)

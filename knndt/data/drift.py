@@ -1,0 +1,27 @@
+"""Where new rows are unlike those that a model was trained on."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from knndt.data.cells import UNSEEN
+from knndt.records import Column
+
+MOST_ROWS = 0.5  # a few such rows are ordinary
+
+
+def drift_notes(matrix: np.ndarray, columns: Sequence[Column], training_rows: int) -> Iterator[str]:
+    for column, values in zip(columns, matrix.T, strict=True):
+        of_all = f"of {len(values):,} rows"
+        gaps = int(np.isnan(values).sum())
+        if gaps > (MOST_ROWS + column.missing / training_rows) * len(values):
+            yield f"'{column.name}' is missing in {gaps:,} {of_all}, and was filled in."
+        if column.kind == "categorical" and (unseen := int((values == UNSEEN).sum())):
+            yield f"'{column.name}' has a category that training never saw in {unseen:,} {of_all}."
+        if column.min is not None and column.max is not None and column.kind == "numeric":
+            outside = int(((values < column.min) | (values > column.max)).sum())
+            if outside > MOST_ROWS * len(values):
+                yield (
+                    f"'{column.name}' is outside its training range, {column.min:g} to {column.max:g}, in "
+                    f"{outside:,} {of_all}. Are the units the same?"
+                )

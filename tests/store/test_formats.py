@@ -1,0 +1,69 @@
+"""What a released knndt stored keeps opening. The examples are never made again."""
+
+import io
+import json
+import shutil
+from collections import Counter
+from pathlib import Path
+
+import mlflow
+import pandas as pd
+import pytest
+import yaml
+
+from tests.crashes import mlflow_runs
+from tests.shell import knndt
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+
+
+@pytest.fixture
+def stored(tmp_path, monkeypatch):
+    shutil.copytree(Path(__file__).with_name("format_1"), tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    return json.loads(Path("leaderboard.json").read_text())
+
+
+def assert_predicts(export, model):
+    ours = pd.read_csv(io.StringIO(knndt("predict", export, "ward.csv").output))
+    pd.testing.assert_frame_equal(ours, pd.read_csv(f"predictions-{model}.csv"))
+
+
+def test_format_1_studies_compare_sync_report_and_export(stored):
+    for ours, theirs in zip(knndt("compare", "--json").json(), stored, strict=True):
+        assert ours.items() >= theirs.items()
+    assert knndt("report").status == knndt("sync").status == 0
+    assert Counter(run[0] for run in mlflow_runs(".")) == {"trial": 4, "ablation": 6, "study": 2, "report": 1}
+    for model in ("knn", "tree"):
+        assert knndt("export", "ward", "--model", model, "-o", model).status == 0
+        assert_predicts(model, model)
+
+
+def test_format_1_studies_are_recognised_and_not_computed_again(stored):
+    assert knndt("run", "ward.yaml").errors.count("already finished") == 2
+
+
+def test_a_format_1_export_predicts_and_its_config_repeats_its_scores(stored):
+    assert_predicts("export", "knn")
+    served = mlflow.pyfunc.load_model("export/model").predict(pd.read_csv("ward.csv"))
+    assert list(served) == list(pd.read_csv("predictions-knn.csv")["prediction"])
+    [again] = knndt("run", "export/config.yaml", "--set", "data.source=ward.csv", "--json").json()
+    assert again["cv"] == pytest.approx(
+        yaml.safe_load(Path("export/config.yaml").read_text())["origin"]["cv"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("pattern", "words"),
+    [
+        ("mlruns/studies/*knn*/study.json", "compare"),
+        ("export/model/data/model.json", "predict export ward.csv"),
+    ],
+)
+def test_a_newer_format_or_a_damaged_file_is_refused_by_name(stored, pattern, words):
+    [path] = Path().glob(pattern)
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 2}))
+    refusal = knndt(*words.split())
+    assert refusal.status == 2 and "has format 2" in refusal.errors and "Upgrade knndt" in refusal.errors
+    path.write_text("{")
+    assert f"{path.name} is damaged" in knndt(*words.split()).errors
