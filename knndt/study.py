@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from knndt.analysis.ablation import ablations
 from knndt.analysis.boundaries import decision_boundaries
 from knndt.analysis.headline import Headline, RefitError, assess
-from knndt.analysis.importance import column_importances, setting_importances
+from knndt.analysis.importance import column_importances, setting_importances, start_forest
 from knndt.records import Ablation, Params, Result, TreeNode, Trial
 from knndt.reporting.progress import Progress
 from knndt.search.catalogue import edge_notes
@@ -42,8 +42,10 @@ class Study:
         headline = assess(plan, self._outer_winners(trials, best, steps), self.workers)
         ablated, ablation_notes = self._ablate(headline, steps)
         with self.progress.bar(plan.record.label, "final model"):
-            importances = column_importances(plan, headline, ablated, self.workers)
+            if ablated:
+                start_forest(plan, self.workers)  # it grows while the model is saved
             tree, smallest_leaf = self._store_model(best.params, files)
+            importances = column_importances(plan, headline, ablated, self.workers)
             save_arrays(files.held_out, vars(headline.held_out))
             if boundaries := decision_boundaries(plan, best.params, importances):
                 save_arrays(files.boundaries, vars(boundaries))

@@ -1,13 +1,14 @@
 """Which columns and which settings matter, by methods other than ablation."""
 
 import warnings
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import optuna
 
 from knndt.analysis.headline import Headline
+from knndt.data.dataset import Dataset
 from knndt.metric_names import loss_sign
 from knndt.models.encoding import Encoder
 from knndt.records import Ablation, Params, Scores
@@ -22,6 +23,8 @@ from knndt.search.workers import Workers
 FOREST_TREES = 100
 FOREST_ROWS_PER_TREE = 2_000
 
+_forests: WeakKeyDictionary[Dataset, Callable[[], np.ndarray]] = WeakKeyDictionary()
+
 
 def column_importances(
     plan: StudyPlan, headline: Headline, ablations: Sequence[Ablation], workers: Workers
@@ -34,7 +37,7 @@ def column_importances(
             "ablation": np.array([sign * ablation.change.value for ablation in ablations]),
             "permutation": permutation_losses(plan, headline, workers),
             **methods,
-            "forest": forest_importances(plan.problem, plan.budget.seed),
+            "forest": start_forest(plan, workers)(),
         }
     names = [column.name for column in plan.record.data.features]
     return {method: dict(zip(names, values.tolist(), strict=True)) for method, values in methods.items()}
@@ -89,8 +92,14 @@ def linear_coefficients(problem: Problem) -> np.ndarray:
     return np.array([each.item() if each.size == 1 else np.linalg.norm(each) for each in own])
 
 
-@lru_cache(maxsize=1)  # the same for every model of a dataset
-def forest_importances(problem: Problem, seed: int) -> np.ndarray:
+def start_forest(plan: StudyPlan, workers: Workers) -> Callable[[], np.ndarray]:
+    """Begin the forest's importances, unless another model of the dataset has."""
+    if plan.dataset not in _forests:
+        _forests[plan.dataset] = workers.start(_forest_importances, plan.budget.seed)
+    return _forests[plan.dataset]
+
+
+def _forest_importances(problem: Problem, seed: int) -> np.ndarray:
     from sklearn.ensemble import (
         RandomForestClassifier,
         RandomForestRegressor,

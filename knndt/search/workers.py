@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from knndt.search.forks import Fork, can_fork
@@ -20,6 +21,10 @@ class Workers:
     # Called as submit(work, unit), and returns a future. None works on the calling thread.
     submit: Callable[[Callable[..., Any], tuple[Any, ...]], Any] | None = None
 
+    def start(self, work: Callable[..., T], *unit: Any) -> Callable[[], T]:
+        """Begin one unit while the caller goes on. The function that is returned waits for its result."""
+        return self.submit(work, unit).result if self.submit else cache(partial(work, self.shared, *unit))
+
     def map(self, work: Callable[..., T], units: Iterable[tuple[Any, ...]]) -> Iterator[T]:
         """`work(shared, *unit)` for each unit, in order, so that results never depend on timing."""
         if self.submit is None:
@@ -29,7 +34,7 @@ class Workers:
         try:
             for unit in units:
                 running.append(self.submit(work, unit))
-                if len(running) > UNITS_AHEAD_PER_WORKER * self.count:
+                while running and (running[0].done() or len(running) > UNITS_AHEAD_PER_WORKER * self.count):
                     yield running.popleft().result()
             while running:
                 yield running.popleft().result()
