@@ -87,6 +87,7 @@ def rankings(studies: Sequence[Scored]) -> list[Ranking]:
         if len(scores) > 1:
             tables.setdefault((metric, record.protocol.evaluation), {})[record.dataset] = scores
     ranked = [rank(metric, evaluation, table) for (metric, evaluation), table in tables.items()]
+    ranked.sort(key=lambda ranking: -len(ranking.datasets))
     return [ranking for ranking in ranked if len(ranking.datasets) > 1 and len(ranking.mean_ranks) > 1]
 
 

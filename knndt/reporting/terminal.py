@@ -1,5 +1,6 @@
 """What the commands show a person."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -25,20 +26,17 @@ from knndt.reporting.verdicts import (
 from knndt.store.folder import FinishedStudy
 
 MOST_NAMED = 8
+NARROW = 100
 
 
 def show_table(console: Console, rows: Sequence[Sequence[object]]) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for name in rows[0]:
         table.add_column(printable(name), overflow="fold", no_wrap=name in ("kind", "model"))
+    # On a narrow terminal an interval goes under its score, rather than being broken in two.
+    opening = "\n(" if console.width < NARROW else " ("
     for row in rows[1:]:
-        # An interval may move to a line of its own, but is not broken.
-        table.add_row(
-            *(
-                printable(cell).replace(" to ", "\xa0to\xa0") if console.is_terminal else printable(cell)
-                for cell in row
-            )
-        )
+        table.add_row(*(re.sub(r" \((?=\S+ to \S+\)$)", opening, printable(cell)) for cell in row))
     console.print(table, "")
 
 

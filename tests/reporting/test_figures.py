@@ -15,6 +15,7 @@ from sklearn.metrics import confusion_matrix, recall_score
 from knndt.errors import UserError
 from knndt.reporting.gallery import _draw_all, pictures
 from knndt.reporting.presentation import figure, figure_names, present
+from tests.tables import clinic, quick
 
 ALWAYS = {"curves", "importances", "boundaries"}
 CLASSES = {"calibration", "thresholds", "confusion"}
@@ -190,3 +191,10 @@ def test_figures_of_single_rows_can_be_left_out(stored):
         return {kind.file for kind in drawn[knn]}
 
     assert names(True) - names(False) == {"residuals.svg", "boundaries.svg"}
+
+
+def test_a_long_column_name_never_cuts_its_threshold():
+    name = "Weight of the shucked abalone after drying in the sun, the second of three measurements (grams)"
+    result = quick(clinic().rename(columns={"signal": name}), model="tree")
+    threshold = result.stored.result.tree.question.rpartition(" ")[2]
+    assert f">≤ {threshold}?<" in result.figure("tree")._repr_svg_()

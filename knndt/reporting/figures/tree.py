@@ -12,7 +12,7 @@ from matplotlib.patches import Rectangle
 from knndt.errors import counted
 from knndt.records import DataSummary, TreeNode
 from knndt.reporting.figures import canvas
-from knndt.reporting.labels import in_full
+from knndt.reporting.labels import in_full, shorten
 from knndt.store.folder import FinishedStudy
 
 LEVELS = 4
@@ -74,11 +74,22 @@ def _arrange(node: TreeNode, level: int, first_slot: float) -> Box:
 
 
 def _lines(node: TreeNode, inches: float) -> tuple[list[str], list[str]]:
-    unbroken = f"{node.question}?".replace("≤ ", "≤\N{NO-BREAK SPACE}")
-    question = canvas.wrapped(unbroken, inches, TEXT_SIZE * canvas.BOLD_WIDTH, 3) if node.question else []
+    question = _question_lines(f"{node.question}?", inches) if node.question else []
     share = f" ({max(node.shares):.0%})" if node.shares else ""
     prediction = canvas.wrapped(f"→ {node.prediction}{share}", inches, TEXT_SIZE, 2)
     return question, [counted(node.rows, "row"), *prediction]
+
+
+def _question_lines(question: str, inches: float) -> list[str]:
+    """A long column name may be shortened, but its test gets a line of its own."""
+    size = TEXT_SIZE * canvas.BOLD_WIDTH
+    if canvas.text_width(question, size) <= inches:
+        return [shorten(question, len(question))]
+    name, sign, value = question.rpartition(" ≤ " if " ≤ " in question else " is ")
+    return [
+        *canvas.wrapped(name, inches, size, 3),
+        *canvas.wrapped(f"{sign.lstrip()}{value}", inches, size, 2),
+    ]
 
 
 def _tint(node: TreeNode, data: DataSummary) -> np.ndarray:
