@@ -4,6 +4,7 @@ import tempfile
 
 import psutil
 from distributed import LocalCluster
+from joblib.externals.loky import get_reusable_executor
 
 from benchmarks.measuring import KNNDT, Row, as_frame, command, shown, synthetic
 
@@ -15,6 +16,7 @@ def cpu_seconds(processes):
 def serial_share():
     """The workers' CPU time against all the rest: the command, its MLflow writer and the scheduler."""
     own = psutil.Process()
+    get_reusable_executor().shutdown()  # or the time of earlier parts' workers would count when they end
     with (
         tempfile.TemporaryDirectory() as folder,
         LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,

@@ -139,6 +139,17 @@ def tree_fits():
             yield faster(f"tree `fit`, {name}, {rows:,} × 19", *times, target)
 
 
+def tied_tree_fits():
+    for rows in (1_000, 100_000):
+        for columns in (5, 19):
+            X, y = synthetic(rows, columns, tied=True)
+            times = (
+                best_time(partial(model.fit, X, y), 0.5)
+                for model in (TreeClassifier(), DecisionTreeClassifier())
+            )
+            yield faster(f"tree `fit`, gini, heavily tied, {rows:,} × {columns}", *times, 8)
+
+
 def fit_and_predict(model, X, y, queries):
     model.fit(X, y).predict_proba(queries)
 

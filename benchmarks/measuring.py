@@ -18,6 +18,7 @@ import knndt.tracking  # noqa: F401  (switches MLflow's outbound defaults off, f
 KNNDT = str(Path(sys.executable).with_name("knndt"))
 DATA = Path(os.environ.get("KNNDT_DATA", "data")).resolve()
 ROOT = Path(__file__).parents[1]
+ENVIRONMENT = dict(os.environ)  # taken early, as starting a Dask cluster changes malloc's settings in it
 
 
 class Row(NamedTuple):
@@ -66,7 +67,7 @@ class Ran(NamedTuple):
 
 def command(*words, folder, memory=False, env=None):
     """Run a whole process. Its memory is the peak, over samples, of its and its children's summed PSS."""
-    env = os.environ | {"KNNDT_DATA": str(DATA), "PYTHONPATH": str(ROOT)} | (env or {})
+    env = ENVIRONMENT | {"KNNDT_DATA": str(DATA), "PYTHONPATH": str(ROOT)} | (env or {})
     output, errors, peak = Path(folder) / "stdout.txt", Path(folder) / "stderr.txt", 0
     with output.open("w") as out, errors.open("w") as err:
         start = time.perf_counter()

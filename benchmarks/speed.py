@@ -11,6 +11,7 @@ PARTS = {
         studies.per_trial,
         kernels.grids,
         kernels.tree_fits,
+        kernels.tied_tree_fits,
         kernels.knn_predictions,
         studies.quick_commands,
         studies.first_run,
