@@ -39,6 +39,16 @@ def per_trial():
     ):
         seconds = statistics.median(fresh_run(messidor, *extra)[0].seconds for _ in range(3))
         yield faster(f"{work}, per trial ({count:,} in {shown(seconds)})", seconds / count, peer, target)
+    with tempfile.TemporaryDirectory() as folder:
+        script = "import knndt; knndt.run('messidor', quiet=True)"
+        seconds = command(sys.executable, "-c", script, folder=folder).seconds
+    yield faster(
+        f"Messidor, a script that calls `knndt.run`, per trial ({shown(seconds)})", seconds / count, peer
+    )
+    seconds = fresh_run(messidor, "--trials", 100)[0].seconds
+    yield faster(
+        f"Messidor, `--trials 100` (TPE, nested), per trial (200 in {shown(seconds)})", seconds / 200, peer
+    )
     yield Row(
         "Messidor, default run, memory", f"{ran.megabytes:.0f} MB", "", "", "1 GB", ran.megabytes < 1024
     )
