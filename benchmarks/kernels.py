@@ -115,7 +115,8 @@ def scaling():
         shown(large),
         shown(small),
         f"{large / small:.1f}× the time",
-        "about 12.5×",
+        "12.5× (n log n)",
+        large <= 12.5 * small,
     )
 
 
