@@ -7,12 +7,13 @@ from scipy.sparse.csgraph import connected_components
 
 # Bounds on the twins that independent columns would give a row, on average. See `first_copies`.
 VERY_RARE, RARE = 0.1, 1.0
+LEAST_COPIED = 0.1  # twins per row, beyond chance
 
 
 def first_copies(features: np.ndarray) -> np.ndarray:
     """For each row, the first row that it is a copy of: itself, if it is none.
 
-    A repeat of a very rare row is a copy. So is that of a rare row, if those repeat far more than by chance.
+    A repeat of a very rare row is a copy. So is that of a rare row, in a table that is widely copied.
     """
     n = len(features)
     pattern, log_chance = np.zeros(n, dtype=np.int64), np.zeros(n)
@@ -24,9 +25,11 @@ def first_copies(features: np.ndarray) -> np.ndarray:
             return np.arange(n)
     _, first, sizes = np.unique(pattern, return_index=True, return_counts=True)
     by_chance = (n - 1) * np.exp(log_chance)
-    rare = (by_chance >= VERY_RARE) & (by_chance < RARE)
-    pairs, expected = (sizes[pattern][rare] - 1).sum() / 2, by_chance[rare].sum() / 2
-    bound = RARE if pairs > 1.5 * expected + 4 * np.sqrt(expected) else VERY_RARE
+    # Copying strikes any row. Columns that go together make only the likelier rows repeat.
+    oddest = by_chance <= np.quantile(by_chance, 0.25)
+    pairs, expected = (sizes[pattern][oddest] - 1).sum() / 2, by_chance[oddest].sum() / 2
+    widely_copied = pairs - expected > LEAST_COPIED * oddest.sum() / 2 + 3 * np.sqrt(expected)
+    bound = RARE if widely_copied else VERY_RARE
     return np.where(by_chance < bound, first[pattern], np.arange(n))
 
 

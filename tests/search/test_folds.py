@@ -3,6 +3,9 @@ import pandas as pd
 import pytest
 
 from knndt import UserError
+from knndt.config_sources import load_config
+from knndt.data.loading import load_dataset
+from knndt.search.copies import first_copies
 from tests.tables import clinic, noise, plans, quick
 
 
@@ -57,6 +60,13 @@ def test_a_doubled_table_of_coarse_columns_is_seen_to_hold_copies(rows, columns,
     assert plans(frame)[0].record.protocol.copies == 0
     result = quick(pd.concat([frame] * 2, ignore_index=True), model="knn", metric="accuracy")
     assert result.scores.loc["accuracy", "score"] == pytest.approx(0.5, abs=0.08)
+
+
+def test_columns_that_go_together_do_not_make_their_commonest_rows_copies(public_data):
+    config = load_config(public_data / "breast-cancer-wisconsin.data", {"target": "c11"})
+    features = load_dataset(config.data).features
+    repeats = pd.DataFrame(features).duplicated().sum()
+    assert (first_copies(features) != np.arange(len(features))).sum() < repeats / 5
 
 
 def test_few_groups_are_never_judged_by_one_split():
