@@ -35,6 +35,13 @@ def are_paired(first: Scored, second: Scored) -> bool:
     return a == b and asked_a == asked_b
 
 
+def by_dataset(studies: Sequence[S]) -> dict[str, list[S]]:
+    datasets: dict[str, list[S]] = {}
+    for study in studies:
+        datasets.setdefault(study.record.dataset, []).append(study)
+    return datasets
+
+
 def paired_groups(studies: Sequence[S]) -> list[list[S]]:
     """The sets of studies that can share a figure or a table, each in the order of the models' names."""
     groups: list[list[S]] = []

@@ -62,9 +62,9 @@ def report(
     as_json: shared.Json = False,
 ) -> None:
     """Write one self-contained HTML report, and log it to MLflow."""
+    from knndt.analysis.comparison import by_dataset
     from knndt.reporting.presentation import present, save_figures
     from knndt.reporting.report import render_report
-    from knndt.reporting.terminal import by_dataset
     from knndt.store.files import write_output
     from knndt.tracking.commands import log_report
 
@@ -74,7 +74,7 @@ def report(
         )
     destination = shared.destination_of(workspace, tracking_uri, share_rows)
     studies = destination.workspace.require_leaderboard(datasets or ())
-    for own in by_dataset(studies):
+    for own in by_dataset(studies).values():
         present(own)
     write_output(output, render_report(studies))
     if figures:

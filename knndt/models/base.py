@@ -40,6 +40,13 @@ class TrainingRows:
         return self._derived[compute]
 
 
+def read_only(array: np.ndarray, dtype: type = np.float64) -> np.ndarray:
+    """Numba would compile a kernel twice: for arrays that can be written to, and for those that cannot."""
+    view: np.ndarray = np.ascontiguousarray(array, dtype).view()
+    view.flags.writeable = False
+    return view
+
+
 class SharedEstimator(BaseEstimator):
     free_params: ClassVar[tuple[str, ...]]
 

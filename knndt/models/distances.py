@@ -9,7 +9,7 @@ from numba import njit, types
 from numba.extending import is_jitted
 
 from knndt.errors import UserError, unknown
-from knndt.models.base import TrainingRows
+from knndt.models.base import TrainingRows, read_only
 from knndt.models.extensions import is_reference, reference_to, resolve
 from knndt.models.fingerprint import code_fingerprint
 from knndt.models.moments import correlations
@@ -54,7 +54,7 @@ class EveryPair:
     def __init__(
         self, points: np.ndarray, distance: Callable[..., float], *arguments: float, version: str = ""
     ) -> None:
-        self.points, self.fill = _read_only(points), _table_filler(distance, arguments, version)
+        self.points, self.fill = read_only(points), _table_filler(distance, arguments, version)
         self.name = getattr(distance, "__name__", repr(distance))
 
     def candidates(self, queries: np.ndarray, k: int) -> Iterator[Candidates]:
@@ -70,7 +70,7 @@ class EveryPair:
     def _table(self, queries: np.ndarray) -> np.ndarray:
         distances = np.empty((len(queries), len(self.points)))
         try:
-            self.fill(_read_only(queries), self.points, distances)
+            self.fill(read_only(queries), self.points, distances)
         except Exception as error:
             raise UserError(
                 f"The distance '{self.name}' failed with {type(error).__name__}: {error}. "
@@ -185,9 +185,3 @@ def _table_filler(distance: Any, arguments: tuple[float, ...], version: str) -> 
         return njit((rows, rows, types.float64[:, ::1]), nogil=True)(loop_over(jitted))
     except Exception:  # Numba refuses code with errors of many types; a real mistake shows again in Python
         return loop_over(distance)
-
-
-def _read_only(array: np.ndarray) -> np.ndarray:
-    view = array.view()
-    view.flags.writeable = False
-    return view

@@ -17,11 +17,11 @@ from knndt.models.base import (
     SharedEstimator,
     SharedRegressor,
     TrainingRows,
+    read_only,
 )
 from knndt.models.costs import CLASSIFICATION_COSTS, KERNEL, REGRESSION_COSTS, compiled_cost
 from knndt.models.extensions import is_reference
 from knndt.models.growth import DEPTH, FEATURE, GAIN, RIGHT, ROWS, THRESHOLD, Limits
-from knndt.models.tree_columns import read_only
 
 UNLIMITED = 2**62
 

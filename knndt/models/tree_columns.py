@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from knndt.models.base import TrainingRows
+from knndt.models.base import TrainingRows, read_only
 from knndt.models.costs import KERNEL
 
 MOST_BINNED_VALUES = 32
@@ -70,13 +70,6 @@ def arrange(rows: TrainingRows) -> Columns:
     order = levels.values.T[binned].argsort()
     _fill_bins(levels, binned, order, levels.sizes.argmax(axis=0), np.empty(shape, np.int64), columns)
     return columns
-
-
-def read_only(array: np.ndarray, dtype: type = np.float64) -> np.ndarray:
-    """Numba would compile a kernel twice: for arrays that can be written to, and for those that cannot."""
-    view: np.ndarray = np.ascontiguousarray(array, dtype).view()
-    view.flags.writeable = False
-    return view
 
 
 def _sorted_entries(rows: TrainingRows, features: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from knndt.analysis.comparison import paired_groups, rankings
+from knndt.analysis.comparison import by_dataset, paired_groups, rankings
 from knndt.errors import counted
 from knndt.metric_names import METRICS
 from knndt.records import DataSummary
@@ -62,7 +62,7 @@ class Chapter:
 def render_report(studies: Sequence[FinishedStudy], *, rows: bool = True) -> str:
     """`rows=False` leaves out the figures and rules that show single rows."""
     drawn: Pictures = {}
-    for own in _by_dataset(studies).values():
+    for own in by_dataset(studies).values():
         drawn |= pictures(own, rows=rows)
     return render_page(studies, drawn, rows=rows)
 
@@ -70,7 +70,7 @@ def render_report(studies: Sequence[FinishedStudy], *, rows: bool = True) -> str
 def render_page(studies: Sequence[FinishedStudy], drawn: Pictures, *, rows: bool = True) -> str:
     groups = paired_groups(studies)
     ordered = [study for group in groups for study in group]
-    datasets = _by_dataset(ordered)
+    datasets = by_dataset(ordered)
     chapters = []
     for group in groups:
         title = group[0].record.dataset
@@ -85,13 +85,6 @@ def render_page(studies: Sequence[FinishedStudy], drawn: Pictures, *, rows: bool
         rankings=rankings(ordered),
         finished=max(study.result.finished for study in studies),
     )
-
-
-def _by_dataset(studies: Sequence[FinishedStudy]) -> dict[str, list[FinishedStudy]]:
-    datasets: dict[str, list[FinishedStudy]] = {}
-    for study in studies:
-        datasets.setdefault(study.record.dataset, []).append(study)
-    return datasets
 
 
 def overview(data: DataSummary) -> str:

@@ -1,14 +1,13 @@
 """What the commands show a person."""
 
 import re
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections.abc import Sequence
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from knndt.analysis.comparison import rankings
+from knndt.analysis.comparison import by_dataset, rankings
 from knndt.analysis.effects import win_counts
 from knndt.errors import listing
 from knndt.records import DataSummary, StudyRecord
@@ -114,14 +113,10 @@ def duration(seconds: float) -> str:
     return f"{seconds * 1000:.2f} ms"
 
 
-def by_dataset(studies: Sequence[FinishedStudy]) -> Iterator[list[FinishedStudy]]:
-    return (list(own) for _, own in groupby(studies, key=lambda study: study.record.dataset))
-
-
 def remarks(studies: Sequence[FinishedStudy]) -> list[str]:
     """The verdicts that go under a leaderboard."""
     lines = []
-    for own in by_dataset(studies):
+    for own in by_dataset(studies).values():
         verdicts = [*pair_verdicts(own), *(baseline_warning(study).strip() for study in own), *cautions(own)]
         lines += [f"{own[0].record.dataset}: {verdict}" for verdict in verdicts if verdict]
     lines += map(ranking_verdict, rankings(studies))
