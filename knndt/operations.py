@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from knndt.analysis.comparison import leader
-from knndt.config_sources import load_config, make_importable
+from knndt.config_sources import load_config, make_importable, parse_yaml
 from knndt.errors import UserError, unknown
 from knndt.store.export import export_winner, exporting, single_config, stored_config
 from knndt.store.files import remove
@@ -78,9 +78,12 @@ class Predictions(NamedTuple):
 
 def refuse_to_overwrite_data(output: Path, export: Path, file: Path) -> None:
     sources = {"the input file": file}
-    if (config := export / "config.yaml").is_file():
-        with suppress(UserError):  # predicting needs no config, and the training table may be gone
-            sources["the training table"] = Path(load_config(config, {}).data.source or "")
+    # Predicting needs no config, so a bad one is passed over. Loading it would make its `code` importable.
+    with suppress(OSError, UserError, LookupError, TypeError):
+        config = export / "config.yaml"
+        sources["the training table"] = (
+            export / parse_yaml(config.read_bytes(), str(config))["data"]["source"]
+        )
     for what, source in sources.items():
         if output.exists() and source.is_file() and output.samefile(source):
             raise UserError(f"{output} is {what}. Name another file for the predictions.")

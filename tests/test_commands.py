@@ -1,4 +1,5 @@
 import io
+import shutil
 import subprocess
 import sys
 from collections import Counter
@@ -179,6 +180,14 @@ def test_an_edited_export_the_training_table_and_a_files_mode_survive(home, expo
     out.touch(0o600)
     assert knndt("predict", export, new, "-o", out).status == 0
     assert (out.stat().st_mode & 0o777, len(pd.read_csv(out))) == (0o600, 120)
+
+
+def test_predict_imports_from_no_folder_that_an_export_names(home, export, tmp_path):
+    shutil.copytree(export, tmp_path / "given")
+    (tmp_path / "given" / "config.yaml").write_text("data: iris\nmodels: {own: {estimator: 'a:B'}}")
+    before = list(sys.path)
+    assert knndt("predict", tmp_path / "given", home[0] / "ward.csv", "-o", tmp_path / "out.csv").status == 0
+    assert sys.path == before
 
 
 def test_users_text_stays_text_from_the_file_to_the_predictions(tmp_path):
