@@ -14,10 +14,10 @@ from numba import njit, typeof, types
 from numba.extending import register_jitable
 
 from knndt.models import costs, tree_columns, tree_splits, tree_tally
-from knndt.models.base import TrainingRows
+from knndt.models.base import TrainingRows, read_only
 from knndt.models.costs import COST, KERNEL, Candidates, Cost, compiled_cost, empty_candidates
 from knndt.models.extensions import is_reference
-from knndt.models.tree_columns import ROW, Columns, arrange, read_only
+from knndt.models.tree_columns import ROW, Columns, arrange
 from knndt.models.tree_splits import Listing, best_split, empty_listing, is_constant
 from knndt.models.tree_tally import Tally, Targets, empty_tally, tally_classes, tally_targets
 
