@@ -16,14 +16,14 @@ from benchmarks.measuring import Row, as_frame, best_time, faster, shown, synthe
 from knndt import KNNClassifier, TreeClassifier, TreeRegressor
 from knndt.analysis.ablation import ablations
 from knndt.analysis.headline import assess
-from knndt.config_sources import load_config
+from knndt.config.sources import load_config
 from knndt.data.loading import load_dataset
+from knndt.parallel.workers import local_workers
 from knndt.search.engine import Scorer
 from knndt.search.loop import search
 from knndt.search.nesting import inner_winners
 from knndt.search.plan import plan_studies
 from knndt.search.trials import new_trials
-from knndt.search.workers import local_workers
 
 LEAVES = [1, 2, 3, 5, 8, 13, 21]
 KNN_GRID = {

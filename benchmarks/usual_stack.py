@@ -25,9 +25,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from knndt.config_sources import load_config
+from knndt.config.sources import load_config
 from knndt.data.loading import load_dataset
-from knndt.search.folds import make_folds
+from knndt.resampling.folds import make_folds
 
 
 def knn(trial):

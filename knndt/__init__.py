@@ -7,10 +7,10 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that an estimator loads no tracker and `--help` loads nothing.
 _HOMES = {
-    "KNNClassifier": "knndt.models.knn",
-    "KNNRegressor": "knndt.models.knn",
-    "TreeClassifier": "knndt.models.tree",
-    "TreeRegressor": "knndt.models.tree",
+    "KNNClassifier": "knndt.models.knn.estimators",
+    "KNNRegressor": "knndt.models.knn.estimators",
+    "TreeClassifier": "knndt.models.tree.estimators",
+    "TreeRegressor": "knndt.models.tree.estimators",
     "FeatureScaler": "knndt.models.scalers",
     "UserError": "knndt.errors",
     "run": "knndt.api",

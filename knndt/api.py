@@ -9,15 +9,15 @@ from typing import Any
 
 import pandas as pd
 
-from knndt.config_sources import load_config
+from knndt.config.sources import load_config
 from knndt.errors import UserError
-from knndt.launch import launch, plan_datasets
 from knndt.reporting.leaderboard import flat_rows
 from knndt.reporting.progress import Progress
-from knndt.results import ModelResult, RunResult
 from knndt.store.workspace import Workspace
 from knndt.tracking.destination import Destination
 from knndt.tracking.uploader import Uploader
+from knndt.workflow.launch import launch, plan_datasets
+from knndt.workflow.results import ModelResult, RunResult
 
 
 def run(

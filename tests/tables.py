@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import knndt
-from knndt.config_sources import load_config
+from knndt.config.sources import load_config
 from knndt.data.loading import load_dataset
 from knndt.search.plan import plan_studies
 

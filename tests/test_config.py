@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from knndt import UserError
-from knndt.config_sources import load_config, parse_assignments
+from knndt.config.sources import load_config, parse_assignments
 from tests.tables import clinic, plans
 
 FOREST = "sklearn.ensemble:RandomForestClassifier"

@@ -132,6 +132,6 @@ def test_a_dask_cluster_gives_the_local_results_even_when_a_worker_is_killed(tmp
 
 
 def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):
-    monkeypatch.setattr("knndt.search.cluster.CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("knndt.parallel.cluster.CONNECT_SECONDS", 0.2)
     with pytest.raises(UserError, match="No Dask scheduler answers"):
         quick(clinic(), scheduler=f"tcp://127.0.0.1:{free_port()}")

@@ -3,7 +3,7 @@
 import pytest
 
 import knndt
-from knndt.config_sources import parse_assignments
+from knndt.config.sources import parse_assignments
 from tests.shell import SMALL
 
 TABLES = {

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 from knndt.analysis.headline import Headline, refit
 from knndt.analysis.judging import Judge, Judgement, pooled
-from knndt.records import Ablation, Params
-from knndt.search.folds import Split
+from knndt.parallel.workers import Workers
+from knndt.records import Params
+from knndt.records.results import Ablation
+from knndt.resampling.folds import Split
 from knndt.search.learner import Learner
 from knndt.search.metrics import as_curves
 from knndt.search.plan import StudyPlan
 from knndt.search.problem import Problem
-from knndt.search.workers import Workers
 
 
 def ablations(

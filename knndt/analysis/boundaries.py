@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from knndt.records import Boundaries, Params, Scores
+from knndt.records import Params, Scores
+from knndt.records.results import Boundaries
 from knndt.search.plan import StudyPlan
 
 GRID_POINTS = 80

@@ -10,7 +10,9 @@ import numpy as np
 from knndt.analysis.intervals import estimate
 from knndt.errors import UserError, listing
 from knndt.metric_names import loss_sign
-from knndt.records import Estimate, Evaluation, Result, StudyRecord
+from knndt.records import Evaluation
+from knndt.records.results import Estimate, Result
+from knndt.records.study import StudyRecord
 
 FEWEST_DATASETS_FOR_A_TEST = 6
 SIGNIFICANCE = 0.05

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from knndt.metric_names import loss_sign
-from knndt.records import Params, Trial
+from knndt.records import Params
+from knndt.records.study import Trial
 
 
 def best_by(trials: Sequence[Trial], settings: Sequence[str], metric: str) -> dict[tuple[Any, ...], Trial]:

@@ -9,12 +9,14 @@ import numpy as np
 from knndt.analysis.intervals import estimate, score_estimate
 from knndt.analysis.judging import Judge, Judgement, pooled
 from knndt.errors import RunError
-from knndt.records import Estimate, HeldOut, Params, Protocol
-from knndt.search.folds import Split
+from knndt.parallel.workers import Workers
+from knndt.records import Params
+from knndt.records.results import Estimate, HeldOut
+from knndt.records.study import Protocol
+from knndt.resampling.folds import Split
 from knndt.search.learner import Learner
 from knndt.search.plan import StudyPlan
 from knndt.search.problem import Problem
-from knndt.search.workers import Workers
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +71,7 @@ def assess(plan: StudyPlan, outer_params: list[Params], workers: Workers) -> Hea
     refits = list(workers.map(refit, units))
     judge = Judge.of(plan, every_interval=False)
     rows = np.concatenate([split.test for split in splits])
+    predictions = np.concatenate([one.predictions for one in refits])
     return Headline(
         protocol=plan.record.protocol,
         outer_params=outer_params,
@@ -78,7 +81,8 @@ def assess(plan: StudyPlan, outer_params: list[Params], workers: Workers) -> Hea
             rows=rows,
             split=np.repeat(np.arange(len(splits)), [len(split.test) for split in splits]),
             truth=problem.target[rows],
-            predictions=np.concatenate([one.predictions for one in refits]),
+            predictions=predictions,
+            decisions=predictions.argmax(axis=1) if problem.n_classes else predictions[:, 0],
         ),
         positive=problem.positive,
         # Medians, as the first fit may also load a kernel.

@@ -11,14 +11,15 @@ from knndt.analysis.headline import Headline
 from knndt.data.dataset import Dataset
 from knndt.metric_names import loss_sign
 from knndt.models.encoding import Encoder
-from knndt.records import Ablation, Params, Scores
-from knndt.search.folds import Split
+from knndt.parallel.workers import Workers
+from knndt.records import Params, Scores
+from knndt.records.results import Ablation
+from knndt.resampling.folds import Split
 from knndt.search.learner import Learner
 from knndt.search.metrics import measure
 from knndt.search.plan import StudyPlan
 from knndt.search.problem import Problem
 from knndt.search.space import count
-from knndt.search.workers import Workers
 
 FOREST_TREES = 100
 FOREST_ROWS_PER_TREE = 2_000

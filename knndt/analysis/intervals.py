@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from knndt.metric_names import METRICS
-from knndt.records import Estimate, Protocol
+from knndt.records.results import Estimate
+from knndt.records.study import Protocol
 from knndt.search.variance import corrected_standard_error
 
 TAIL = 0.025

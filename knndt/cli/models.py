@@ -27,7 +27,7 @@ def export(
     as_json: shared.Json = False,
 ) -> None:
     """Write the best config and its model, or those of any trial."""
-    from knndt.operations import export_dataset, export_run
+    from knndt.workflow.operations import export_dataset, export_run
 
     destination = shared.destination_of(workspace, tracking_uri)
     if run and not (dataset or model):
@@ -76,10 +76,10 @@ def predict(
     as_json: shared.Json = False,
 ) -> None:
     """Score a file with an exported model: one row out for each row in."""
-    from knndt.operations import predict_file, refuse_to_overwrite_data
     from knndt.reporting.progress import Progress
     from knndt.reporting.spreadsheet import csv_text
     from knndt.store.files import write_output
+    from knndt.workflow.operations import predict_file, refuse_to_overwrite_data
 
     if output:
         if output.suffix.lower() in (".xlsx", ".xls", ".parquet", ".json"):

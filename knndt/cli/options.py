@@ -49,7 +49,7 @@ HERE = Path()
 
 
 def overrides(assignments: list[str] | None, **options: Any) -> dict[str, Any]:
-    from knndt.config_sources import parse_assignments
+    from knndt.config.sources import parse_assignments
 
     given = {key: value for key, value in options.items() if value not in (None, [])}
     return parse_assignments(assignments or []) | given

@@ -10,7 +10,7 @@ from knndt.cli import options as shared
 from knndt.cli.tracking import conclude
 
 if TYPE_CHECKING:
-    from knndt.config import Config
+    from knndt.config.schema import Config
     from knndt.store.folder import FinishedStudy
     from knndt.store.workspace import Workspace
 
@@ -51,7 +51,7 @@ def run(
     as_json: shared.Json = False,
 ) -> None:
     """Search, score the winners, and log every trial. Run it again to resume."""
-    from knndt.config_sources import load_config
+    from knndt.config.sources import load_config
     from knndt.reporting.progress import Progress
     from knndt.tracking.uploader import Uploader
 
@@ -70,7 +70,7 @@ def run(
         return _show_plans(configs, destination.workspace, as_json)
     try:
         with Uploader(destination) as uploader:
-            from knndt.launch import launch, plan_datasets  # while the uploader imports MLflow
+            from knndt.workflow.launch import launch, plan_datasets  # while the uploader imports MLflow
 
             plans = plan_datasets(configs, destination.workspace, progress)
             finished = launch(plans, destination.workspace, uploader, progress, configs[0].jobs, scheduler)
@@ -90,8 +90,8 @@ def run(
 
 
 def _show_plans(configs: "list[Config]", workspace: "Workspace", as_json: bool) -> None:
-    from knndt.launch import describe_plans, plan_datasets
     from knndt.reporting.progress import Progress
+    from knndt.workflow.launch import describe_plans, plan_datasets
 
     datasets = plan_datasets(configs, workspace, Progress())
     entries = [
@@ -145,7 +145,7 @@ def describe(
     as_json: shared.Json = False,
 ) -> None:
     """Show how a table is read, and its statistics."""
-    from knndt.config_sources import load_config
+    from knndt.config.sources import load_config
     from knndt.data.loading import load_dataset
 
     reading: dict[str, Any] = {

@@ -109,7 +109,7 @@ def delete(
     as_json: shared.Json = False,
 ) -> None:
     """Remove a dataset's studies and their runs, for good."""
-    from knndt.operations import delete_studies
+    from knndt.workflow.operations import delete_studies
 
     destination = shared.destination_of(workspace, tracking_uri)
     folders = destination.workspace.folders([dataset])

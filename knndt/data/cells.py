@@ -11,7 +11,7 @@ from knndt.data.numbers import NumberReader, refuse_infinite, refuse_words
 from knndt.data.table import repeated_name, with_plain_axes
 from knndt.data.text import level_key, name_key
 from knndt.errors import UserError, listing, unknown
-from knndt.records import Column
+from knndt.records.data import Column
 
 UNSEEN = -1.0
 

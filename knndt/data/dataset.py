@@ -1,11 +1,11 @@
 """A table after it has been understood."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from knndt.records import DataSummary
+from knndt.records.data import DataSummary
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,3 +17,5 @@ class Dataset:
     labels: tuple[Any, ...]  # sorted, as the user wrote them; empty for regression
     groups: np.ndarray | None  # int64 codes
     hash: str  # of the names and values above, so however the file was saved
+    # What else decides how a model reads new rows. It is part of a study's id, so keep it empty if unused.
+    reading: dict[str, Any] = field(default_factory=dict)

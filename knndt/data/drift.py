@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from knndt.data.cells import UNSEEN
-from knndt.records import Column
+from knndt.records.data import Column
 
 MOST_ROWS = 0.5  # a few such rows are ordinary
 

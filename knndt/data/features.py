@@ -13,7 +13,7 @@ from knndt.data.numbers import NumberReader, Numbers, refuse_infinite, refuse_wo
 from knndt.data.target import Target
 from knndt.data.text import as_text, locate, name_words
 from knndt.errors import UserError
-from knndt.records import Column
+from knndt.records.data import Column
 
 IDENTIFIER = "identifier"
 ROW_NUMBER = "identifier (a row number)"

@@ -14,7 +14,7 @@ from knndt.data.options import DataOptions
 from knndt.data.table import Table
 from knndt.data.text import GAPS, level_key, name_key
 from knndt.errors import UserError
-from knndt.records import DataSummary
+from knndt.records.data import DataSummary
 
 _UNUSED_SEPARATOR = "\x1f"
 

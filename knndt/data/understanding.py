@@ -20,7 +20,8 @@ from knndt.data.table import Table
 from knndt.data.target import Target, lacks_target, read_target
 from knndt.data.text import level_key, name_key
 from knndt.errors import UserError, counted, listing
-from knndt.records import DataSummary, Dropped, Task
+from knndt.records import Task
+from knndt.records.data import DataSummary, Dropped
 
 _MOST_NOTES_OF_A_KIND = 8
 _MOST_CAUTIONS = 2

@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 
 from knndt.models.base import TrainingRows
-from knndt.models.screening import arrange_in_tiles
+from knndt.models.knn.screening import arrange_in_tiles
 
 
 class DistinctRows(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from knndt.records import Column
+from knndt.records.data import Column
 
 IMPUTERS = ("median", "regression")
 FEWEST_ROWS_PER_LEVEL = 3

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from knndt.analysis.comparison import paired_groups
+from knndt.parallel.forks import can_fork
+from knndt.parallel.workers import local_workers
 from knndt.reporting.catalogue import KINDS, FigureKind, kinds_for
-from knndt.search.forks import can_fork
-from knndt.search.workers import local_workers
 from knndt.store.folder import FinishedStudy
 
 Pictures = dict[FinishedStudy, dict[FigureKind, bytes]]

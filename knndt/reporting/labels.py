@@ -2,7 +2,9 @@
 
 import re
 
-from knndt.records import DataSummary, Params, StudyRecord
+from knndt.records import Params
+from knndt.records.data import DataSummary
+from knndt.records.study import StudyRecord
 from knndt.reporting.verdicts import setting
 
 # Line breaks, and what XML cannot hold.

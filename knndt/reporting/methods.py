@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from knndt.analysis.comparison import paired_groups
 from knndt.errors import counted
 from knndt.metric_names import METRICS
-from knndt.records import DataSummary, Dimension, Protocol, StudyRecord
+from knndt.records.data import DataSummary
+from knndt.records.study import Dimension, Protocol, StudyRecord
 from knndt.reporting.search_extent import extent
 from knndt.reporting.verdicts import setting
 from knndt.store.folder import FinishedStudy

@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from knndt.analysis.comparison import by_dataset, paired_groups, rankings
 from knndt.errors import counted
 from knndt.metric_names import METRICS
-from knndt.records import DataSummary
+from knndt.records.data import DataSummary
 from knndt.reporting import report_tables, verdicts
 from knndt.reporting.catalogue import FigureKind
 from knndt.reporting.gallery import Pictures, pictures

@@ -7,7 +7,9 @@ from typing import Any
 
 from knndt.analysis.effects import best_by, win_counts
 from knndt.metric_names import METRICS, METRICS_BY_TASK, loss_sign
-from knndt.records import DataSummary, Estimate, Trial
+from knndt.records.data import DataSummary
+from knndt.records.results import Estimate
+from knndt.records.study import Trial
 from knndt.reporting import leaderboard
 from knndt.reporting.importance_order import METHOD_NAMES, ablated_columns, importance_series, ranked_columns
 from knndt.reporting.labels import complexity_name, in_full, shorten

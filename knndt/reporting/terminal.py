@@ -10,7 +10,8 @@ from rich.table import Table
 from knndt.analysis.comparison import by_dataset, rankings
 from knndt.analysis.effects import win_counts
 from knndt.errors import listing
-from knndt.records import DataSummary, StudyRecord
+from knndt.records.data import DataSummary
+from knndt.records.study import StudyRecord
 from knndt.reporting.leaderboard import score_tables
 from knndt.reporting.progress import printable
 from knndt.reporting.verdicts import (

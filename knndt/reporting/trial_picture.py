@@ -5,7 +5,9 @@ from functools import cache
 from html import escape
 from math import ceil, floor, log10
 
-from knndt.records import Curves, DataSummary, Scores, StudyRecord
+from knndt.records import Curves, Scores
+from knndt.records.data import DataSummary
+from knndt.records.study import StudyRecord
 from knndt.reporting.labels import chance_precision, curve_subject, shorten
 from knndt.reporting.verdicts import number
 

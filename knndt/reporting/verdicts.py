@@ -15,7 +15,9 @@ from knndt.analysis.comparison import (
 )
 from knndt.analysis.intervals import excludes_zero
 from knndt.metric_names import METRICS, loss_sign
-from knndt.records import Estimate, Params, StudyRecord
+from knndt.records import Params
+from knndt.records.results import Estimate
+from knndt.records.study import StudyRecord
 
 SHORT_NAMES = {"k": "k", "max_depth": "d", "min_samples_leaf": "leaf", "min_samples_split": "split", "p": "p"}
 LOW_RECALL = 1 / 3

@@ -6,17 +6,19 @@ from typing import Any
 
 from sklearn.base import is_classifier, is_regressor
 
-from knndt.config import BUILT_IN_MODELS, Config
+from knndt.config.schema import BUILT_IN_MODELS, Config
 from knndt.errors import UserError, unknown
 from knndt.models.base import SharedEstimator
-from knndt.models.costs import CLASSIFICATION_COSTS, REGRESSION_COSTS
 from knndt.models.encoding import IMPUTERS
 from knndt.models.extensions import is_reference, resolve
-from knndt.models.knn import KNNClassifier, KNNRegressor
+from knndt.models.knn.estimators import KNNClassifier, KNNRegressor
+from knndt.models.knn.similarities import SIMILARITIES
 from knndt.models.scalers import SCALERS
-from knndt.models.similarities import SIMILARITIES
-from knndt.models.tree import TreeClassifier, TreeRegressor
-from knndt.records import DataSummary, Dimension, Params, Task
+from knndt.models.tree.costs import CLASSIFICATION_COSTS, REGRESSION_COSTS
+from knndt.models.tree.estimators import TreeClassifier, TreeRegressor
+from knndt.records import Params, Task
+from knndt.records.data import DataSummary
+from knndt.records.study import Dimension
 from knndt.search.learner import Learner
 from knndt.search.space import Space, bounds, count, extremes, is_number, parse_dimension
 

@@ -14,13 +14,13 @@ import numpy as np
 
 from knndt.metric_names import METRICS_BY_TASK
 from knndt.models.base import Settings
+from knndt.parallel.workers import Workers
 from knndt.records import Curves, Params, Scores
-from knndt.search.folds import Split
+from knndt.resampling.folds import Split
 from knndt.search.learner import Fit, Learner
 from knndt.search.metrics import CURVES, Measured, as_curves, measure
 from knndt.search.problem import Problem
 from knndt.search.space import identity
-from knndt.search.workers import Workers
 
 MOST_GROUPS_PER_BATCH = 9  # a batch is also what a crash can cost, and a step of the progress bar
 TRAINING_SCORE_ROWS = 250

@@ -4,8 +4,8 @@ import time
 
 import numpy as np
 
+from knndt.resampling.folds import Split
 from knndt.search.engine import plan_batches, score_unit
-from knndt.search.folds import Split
 from knndt.search.loop import planned_batches
 from knndt.search.plan import StudyPlan
 

@@ -10,10 +10,11 @@ import numpy as np
 from optuna.samplers import TPESampler
 from optuna.trial import TrialState
 
-from knndt.config import Search
+from knndt.config.schema import Search
 from knndt.errors import UserError
 from knndt.metric_names import loss_sign
-from knndt.records import Params, Protocol
+from knndt.records import Params
+from knndt.records.study import Protocol
 from knndt.search.engine import Batch, Scored, Scorer, plan_batches
 from knndt.search.learner import Learner
 from knndt.search.optuna_space import OptunaSpace, open_study

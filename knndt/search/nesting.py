@@ -3,14 +3,15 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from knndt.records import Params, Protocol, Trial
+from knndt.parallel.workers import Workers
+from knndt.records import Params
+from knndt.records.study import Protocol, Trial
+from knndt.resampling.folds import Split
 from knndt.search.engine import Batch, Scorer, plan_batches
-from knndt.search.folds import Split
 from knndt.search.learner import Learner
 from knndt.search.loop import Budget, choose, tpe_search
 from knndt.search.plan import StudyPlan
 from knndt.search.problem import Problem
-from knndt.search.workers import Workers
 
 SPLITS_PER_WORKER = 4  # with fewer, whole searches would leave workers idle at the end
 

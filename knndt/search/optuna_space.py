@@ -10,7 +10,8 @@ from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from knndt.metric_names import METRICS
-from knndt.records import Dimension, Params
+from knndt.records import Params
+from knndt.records.study import Dimension
 from knndt.search.space import Space, bounds, extremes, is_whole, value_at
 
 

@@ -1,7 +1,5 @@
 """Everything that a study will do, decided and checked before any of it is done."""
 
-import hashlib
-import json
 import platform
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,14 +10,16 @@ from pathlib import Path
 from typing import Any
 
 import knndt
-from knndt.config import Config
+from knndt.config.schema import Config
 from knndt.data.dataset import Dataset
 from knndt.errors import UserError, listing
 from knndt.metric_names import DEFAULT_METRIC, METRICS, METRICS_BY_TASK
 from knndt.models.fingerprint import code_fingerprint
-from knndt.records import FORMAT_VERSION, DataSummary, StudyRecord
+from knndt.records.data import DataSummary
+from knndt.records.identity import study_id
+from knndt.records.study import StudyRecord
+from knndt.resampling.folds import Folds, make_folds
 from knndt.search.catalogue import cap_neighbours, make_learner
-from knndt.search.folds import Folds, make_folds
 from knndt.search.learner import Learner
 from knndt.search.loop import Budget, make_budget
 from knndt.search.problem import Problem
@@ -52,21 +52,8 @@ def plan_studies(config: Config, dataset: Dataset, root: Path) -> list[StudyPlan
     for name, uncapped in learners.items():
         learner, notes = cap_neighbours(uncapped, folds.smallest_training_set())
         budget = make_budget(name, learner.space, config.search, config.seed)
-        deciding = [
-            FORMAT_VERSION,
-            (
-                config.name,
-                dataset.hash,
-                _spelling(dataset),
-                dataset.summary.positive,
-                folds.protocol.model_dump(),
-            ),
-            (name, learner.reference, learner.defaults, budget.sampler, config.ablation, replay),
-            {key: dimension.model_dump() for key, dimension in learner.space.dimensions.items()},
-            [code_fingerprint(reference) for reference in learner.references()],
-        ]
         record = StudyRecord(
-            id=hashlib.sha256(json.dumps(deciding, sort_keys=True).encode()).hexdigest()[:12],
+            id="",
             dataset=config.name or "",
             model=name,
             estimator=learner.reference,
@@ -81,6 +68,11 @@ def plan_studies(config: Config, dataset: Dataset, root: Path) -> list[StudyPlan
             versions=_versions(),
             created=datetime.now(UTC),
             notes=[*folds.notes, *notes],
+        )
+        code = [code_fingerprint(reference) for reference in learner.references()]
+        options = {"reading": dataset.reading}
+        record = record.model_copy(
+            update={"id": study_id(record, dataset.labels, learner.defaults, code, options)}
         )
         plans.append(StudyPlan(record, dataset, problem, folds, learner, budget))
     return plans
@@ -119,12 +111,6 @@ def _is_replay(config: Config, dataset: Dataset, learners: Iterable[Learner]) ->
     if config.origin is None or any(learner.space.size > 1 for learner in learners):
         return False
     return config.origin.dataset == config.name or config.origin.data_hash == dataset.hash
-
-
-def _spelling(dataset: Dataset) -> str:
-    """What a model repeats as the file wrote it, or needs to find its columns in another file."""
-    data = dataset.summary
-    return repr((dataset.labels, data.header, [(column.name, column.levels) for column in data.features]))
 
 
 @cache

@@ -13,7 +13,8 @@ import numpy as np
 
 from knndt.errors import UserError, unknown
 from knndt.models.extensions import reference_to
-from knndt.records import Dimension, Params
+from knndt.records import Params
+from knndt.records.study import Dimension
 
 RANGE_KEYS = ("low", "high", "step", "log")
 LARGEST = 1e100

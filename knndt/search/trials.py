@@ -5,11 +5,11 @@ import time
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
-from knndt.records import Trial
+from knndt.parallel.workers import Workers
+from knndt.records.study import Trial
 from knndt.search.engine import Scored, Scorer
 from knndt.search.loop import Budget, all_failed, choose, search
 from knndt.search.plan import StudyPlan
-from knndt.search.workers import Workers
 
 FAILED_BATCHES_BEFORE_GIVING_UP = 20
 

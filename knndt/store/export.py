@@ -10,8 +10,8 @@ from typing import Any
 
 import yaml
 
-from knndt.config import validated
-from knndt.config_sources import ConfigDumper
+from knndt.config.schema import validated
+from knndt.config.sources import ConfigDumper
 from knndt.errors import UserError
 from knndt.records import Params, Scores
 from knndt.store.files import replacing, write_text

@@ -11,8 +11,11 @@ import numpy as np
 from pydantic import ValidationError
 
 from knndt.errors import UserError
-from knndt.records import FORMAT_VERSION, Boundaries, HeldOut, Record, Result, Scores, StudyRecord, Trial
+from knndt.records import Record, Scores
+from knndt.records.results import Boundaries, HeldOut, Result
+from knndt.records.study import StudyRecord, Trial
 from knndt.store.files import remove, replacing, whole_lines, write_text
+from knndt.store.migrations import upgraded, upgraded_held_out
 
 FEWEST_ROWS_TO_HIDE_AMONG = 5
 
@@ -21,13 +24,7 @@ R = TypeVar("R", bound=Record)
 
 def read_record(kind: type[R], path: Path) -> R:
     try:
-        fields = json.loads(path.read_bytes())
-        if fields.get("format", FORMAT_VERSION) > FORMAT_VERSION:
-            raise UserError(
-                f"{path.parent} has format {fields['format']}, and this knndt reads formats up to "
-                f"{FORMAT_VERSION}. Upgrade knndt."
-            )
-        return kind.model_validate(fields)
+        return kind.model_validate(upgraded(kind.__name__, json.loads(path.read_bytes()), path))
     except (json.JSONDecodeError, UnicodeDecodeError, ValidationError) as error:
         raise UserError(f"{path} is damaged. Restore it, or move {path.parent} away.") from error
 
@@ -158,7 +155,7 @@ class FinishedStudy:
         return {name: estimate.value for name, estimate in headline.items()}
 
     def held_out(self) -> HeldOut:
-        return HeldOut(**load_arrays(self.files.held_out))
+        return HeldOut(**upgraded_held_out(load_arrays(self.files.held_out)))
 
     def boundaries(self) -> Boundaries | None:
         """None where the table has fewer than two numeric columns."""

@@ -9,7 +9,7 @@ from typing import Any
 from optuna.storages import JournalStorage
 from optuna.storages.journal import BaseJournalBackend
 
-from knndt.records import Trial
+from knndt.records.study import Trial
 from knndt.search.optuna_space import OptunaSpace, open_study
 from knndt.search.space import Space
 from knndt.store.files import append_lines, cut_torn_line, whole_lines

@@ -15,19 +15,22 @@ from sklearn.pipeline import Pipeline
 from knndt.errors import UserError, listing
 from knndt.models.base import SharedEstimator
 from knndt.models.extensions import is_reference
-from knndt.records import FORMAT_VERSION, DataSummary, Params, Record, StudyRecord
+from knndt.records import FORMAT_VERSION, Params, Record
+from knndt.records.data import DataSummary
+from knndt.records.study import StudyRecord
 from knndt.store.files import replacing
 from knndt.store.folder import read_record
+from knndt.store.migrations import upgraded_pipeline
 
 TRUSTED_TYPES = {
-    "knndt.store.pipeline.ColumnReader",
+    "knndt.data.reader.ColumnReader",
     "knndt.store.pipeline.Labelled",
     "knndt.models.encoding.Encoder",
     "knndt.models.scalers.FeatureScaler",
-    "knndt.models.knn.KNNClassifier",
-    "knndt.models.knn.KNNRegressor",
-    "knndt.models.tree.TreeClassifier",
-    "knndt.models.tree.TreeRegressor",
+    "knndt.models.knn.estimators.KNNClassifier",
+    "knndt.models.knn.estimators.KNNRegressor",
+    "knndt.models.tree.estimators.TreeClassifier",
+    "knndt.models.tree.estimators.TreeRegressor",
     # Parts of scikit-learn's common estimators that skops does not know.
     "numpy.dtype",
     "sklearn.tree._tree.Tree",
@@ -143,11 +146,12 @@ def open_model(folder: Path, trust: Sequence[str] = ()) -> SavedModel:
     card, path = read_record(ModelCard, found[0] / "model.json"), found[0] / "pipeline.skops"
     trusted = {*TRUSTED_TYPES, *trust, *os.environ.get("KNNDT_TRUST", "").split(",")}
     try:
-        types = skops.io.get_untrusted_types(file=path)
+        saved = upgraded_pipeline(path.read_bytes())
+        types = skops.io.get_untrusted_types(data=saved)
     except Exception as error:
         raise UserError(f"{path} is damaged ({error}). Export the model again.") from error
     _require_trust(set(types) - trusted)
-    pipeline = skops.io.load(path, trusted=types)
+    pipeline = skops.io.loads(saved, trusted=types)
     _require_trust(set(_references(pipeline)) - trusted)
     return SavedModel(card, pipeline)
 

@@ -5,41 +5,19 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.pipeline import Pipeline
-from sklearn.utils import Tags
 
-from knndt.data.cells import feature_matrix
-from knndt.errors import UserError, unknown
+from knndt.data.reader import ColumnReader
+from knndt.errors import unknown
 from knndt.models.encoding import Encoder
-from knndt.models.outline import outline, rules
 from knndt.models.scalers import FeatureScaler
-from knndt.records import Column, Params, TreeNode
+from knndt.models.tree.outline import outline, rules
+from knndt.records import Params
+from knndt.records.results import TreeNode
 from knndt.search.plan import StudyPlan
 
 OUTLINE_DEPTH = 4
-
-
-class ColumnReader(TransformerMixin, BaseEstimator):
-    """Reads a table's columns by name, as they were read for training. `columns` holds `Column` fields."""
-
-    def __init__(self, columns: list[dict[str, Any]]) -> None:
-        self.columns = columns
-
-    def fit(self, X: pd.DataFrame, y: object = None) -> Self:
-        return self
-
-    def transform(self, X: pd.DataFrame) -> np.ndarray:
-        if not isinstance(X, pd.DataFrame):
-            raise UserError(
-                f"This model finds its columns by name, so it needs a DataFrame, not {type(X).__name__}."
-            )
-        return feature_matrix(X, [Column(**fields) for fields in self.columns])
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.requires_fit = False
-        return tags
 
 
 class Labelled(ClassifierMixin, BaseEstimator):
@@ -69,14 +47,10 @@ class Labelled(ClassifierMixin, BaseEstimator):
 def fit_pipeline(plan: StudyPlan, params: Params) -> Pipeline:
     """The configuration `params`, fitted on all the rows."""
     dataset, (imputer, scaler) = plan.dataset, plan.learner.preparation(params)
-    columns = [
-        column.model_dump(include={"name", "kind", "missing", "levels"})
-        for column in dataset.summary.features
-    ]
     estimator = plan.learner.estimator(params)
     pipeline = Pipeline(
         [
-            ("columns", ColumnReader(columns)),
+            ("columns", ColumnReader.of(dataset.summary)),
             ("encoder", Encoder(list(plan.problem.n_levels), imputer)),
             ("scaler", FeatureScaler(scaler, plan.learner.task)),
             ("model", Labelled(estimator, list(dataset.labels)) if dataset.labels else estimator),

@@ -9,7 +9,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from knndt.errors import UserError, unknown
-from knndt.records import StudyRecord
+from knndt.records.study import StudyRecord
 from knndt.store.files import PARTIAL_PREFIX, cut_torn_line, file_name, remove, replacing, write_text
 from knndt.store.folder import Findings, FinishedStudy, StudyFolder, save_arrays
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from knndt.analysis.comparison import rankings
 from knndt.metric_names import METRICS
-from knndt.records import Ablation, StudyRecord, Trial
+from knndt.records.results import Ablation
+from knndt.records.study import StudyRecord, Trial
 from knndt.reporting.verdicts import (
     pair_verdicts,
     ranking_verdict,

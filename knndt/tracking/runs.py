@@ -11,7 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from knndt.metric_names import loss_sign
-from knndt.records import Ablation, Curves, Estimate, Params, Scores, StudyRecord, Trial
+from knndt.records import Curves, Params, Scores
+from knndt.records.results import Ablation, Estimate
+from knndt.records.study import StudyRecord, Trial
 from knndt.reporting.catalogue import row_level_figures
 from knndt.reporting.trial_picture import curves_svg
 from knndt.reporting.verdicts import short_name

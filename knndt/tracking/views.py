@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from knndt.metric_names import METRICS
-from knndt.records import StudyRecord, Task
+from knndt.records import Task
+from knndt.records.study import StudyRecord
 from knndt.reporting.verdicts import shown_metrics
 from knndt.tracking.store import ORDER, SHOWN
 

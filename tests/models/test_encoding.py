@@ -4,7 +4,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Ridge
 
 from knndt.models.encoding import MOST_LEVELS, RIDGE, Encoder
-from knndt.records import Column
+from knndt.records.data import Column
 
 NAN = np.nan
 

@@ -13,12 +13,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 from knndt.errors import UserError
-from knndt.models import knn
 from knndt.models.base import TrainingRows
-from knndt.models.distances import DISTANCES
-from knndt.models.knn import KNNClassifier, KNNRegressor
+from knndt.models.knn import estimators as knn
+from knndt.models.knn.distances import DISTANCES
+from knndt.models.knn.estimators import KNNClassifier, KNNRegressor
+from knndt.models.knn.similarities import SIMILARITIES
 from knndt.models.scalers import SCALERS, FeatureScaler
-from knndt.models.similarities import SIMILARITIES
 
 BOTH = [KNNClassifier, KNNRegressor]
 
@@ -196,7 +196,7 @@ def test_a_bad_parameter_is_named_with_its_mend(params, message):
 def test_a_saved_pipeline_needs_only_our_two_types_and_predicts_the_same(model):
     X, y, queries = tied_table(model)
     pipeline = make_pipeline(FeatureScaler("rank"), model(distance="correlation_weighted")).fit(X, y)
-    trusted = [f"knndt.models.knn.{model.__name__}", "knndt.models.scalers.FeatureScaler"]
+    trusted = [f"knndt.models.knn.estimators.{model.__name__}", "knndt.models.scalers.FeatureScaler"]
     expected = answers(pipeline, queries)
     assert_array_equal(answers(skops.io.loads(skops.io.dumps(pipeline), trusted=trusted), queries), expected)
 

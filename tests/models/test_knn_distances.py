@@ -10,9 +10,10 @@ from scipy.spatial.distance import cdist
 from scipy.stats import f_oneway
 
 from knndt.errors import UserError
-from knndt.models import distances, distinct, neighbours, scalers, screening, shortlists, similarities
-from knndt.models.distances import DISTANCES
-from knndt.models.knn import KNNClassifier, KNNRegressor
+from knndt.models import distinct, scalers
+from knndt.models.knn import distances, neighbours, screening, shortlists, similarities
+from knndt.models.knn.distances import DISTANCES
+from knndt.models.knn.estimators import KNNClassifier, KNNRegressor
 
 # Tables on which float32 alone would pick the wrong neighbours.
 AWKWARD = {

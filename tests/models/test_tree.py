@@ -14,11 +14,12 @@ from sklearn.datasets import load_wine
 from sklearn.utils.estimator_checks import check_estimator
 
 from knndt.errors import UserError
-from knndt.models import growth, tree_columns
-from knndt.models import tree as tree_module
 from knndt.models.base import TrainingRows
-from knndt.models.costs import CLASSIFICATION_COSTS
-from knndt.models.tree import TreeClassifier, TreeRegressor
+from knndt.models.tree import columns as tree_columns
+from knndt.models.tree import estimators as tree_module
+from knndt.models.tree import growth
+from knndt.models.tree.costs import CLASSIFICATION_COSTS
+from knndt.models.tree.estimators import TreeClassifier, TreeRegressor
 
 TREES = [*(TreeClassifier(cost=cost) for cost in CLASSIFICATION_COSTS), TreeRegressor()]
 

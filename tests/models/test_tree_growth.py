@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from knndt.models.costs import CLASSIFICATION_COSTS
-from knndt.models.growth import FEATURE, NODE_COST, ROWS, THRESHOLD
-from knndt.models.tree import TreeClassifier, TreeRegressor
-from knndt.models.tree_columns import MOST_BINNED_VALUES
+from knndt.models.tree.columns import MOST_BINNED_VALUES
+from knndt.models.tree.costs import CLASSIFICATION_COSTS
+from knndt.models.tree.estimators import TreeClassifier, TreeRegressor
+from knndt.models.tree.growth import FEATURE, NODE_COST, ROWS, THRESHOLD
 
 COSTS = [*CLASSIFICATION_COSTS, "squared_error"]
 

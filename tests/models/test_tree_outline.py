@@ -3,8 +3,8 @@ import pytest
 from sklearn.datasets import load_breast_cancer
 
 from knndt.errors import UserError
-from knndt.models.outline import outline, rules
-from knndt.models.tree import TreeClassifier, TreeRegressor
+from knndt.models.tree.estimators import TreeClassifier, TreeRegressor
+from knndt.models.tree.outline import outline, rules
 
 FEATURES = ["age", ("pain", "severe")]
 LABELS = ["die", "live"]

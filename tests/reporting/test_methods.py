@@ -3,7 +3,7 @@ from importlib.metadata import version
 
 import pytest
 
-from knndt.records import Dimension
+from knndt.records.study import Dimension
 from knndt.reporting.methods import methods_paragraph
 
 

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from knndt.records import DataSummary
+from knndt.records.data import DataSummary
 from knndt.reporting.trial_picture import curves_svg
 
 SVG = "{http://www.w3.org/2000/svg}"

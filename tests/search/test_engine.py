@@ -6,8 +6,8 @@ from sklearn.pipeline import make_pipeline
 
 from knndt import FeatureScaler
 from knndt.models.encoding import Encoder
+from knndt.parallel.workers import Workers, local_workers
 from knndt.search.engine import Scorer, plan_batches
-from knndt.search.workers import Workers, local_workers
 from tests.tables import clinic, plans
 
 WIDE_SPACES = {

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from knndt import UserError
-from knndt.config_sources import load_config
+from knndt.config.sources import load_config
+from knndt.data.duplicates import first_copies
 from knndt.data.loading import load_dataset
-from knndt.search.copies import first_copies
 from tests.tables import clinic, noise, plans, quick
 
 

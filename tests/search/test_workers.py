@@ -6,8 +6,8 @@ import threading
 import pytest
 
 from knndt.errors import RunError, UserError
-from knndt.search.forks import can_fork
-from knndt.search.workers import local_workers
+from knndt.parallel.forks import can_fork
+from knndt.parallel.workers import local_workers
 
 
 def add(shared, number):

@@ -62,8 +62,8 @@ def test_a_format_1_export_predicts_and_its_config_repeats_its_scores(stored):
 )
 def test_a_newer_format_or_a_damaged_file_is_refused_by_name(stored, pattern, words):
     [path] = Path().glob(pattern)
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 2}))
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 99}))
     refusal = knndt(*words.split())
-    assert refusal.status == 2 and "has format 2" in refusal.errors and "Upgrade knndt" in refusal.errors
+    assert refusal.status == 2 and "has format 99" in refusal.errors and "Upgrade knndt" in refusal.errors
     path.write_text("{")
     assert f"{path.name} is damaged" in knndt(*words.split()).errors

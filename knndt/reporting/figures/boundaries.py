@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgba_array
 from matplotlib.figure import Figure
 
-from knndt.records import Boundaries, DataSummary
+from knndt.records.data import DataSummary
+from knndt.records.results import Boundaries
 from knndt.reporting.figures import canvas
 from knndt.reporting.labels import shorten
 from knndt.reporting.verdicts import number

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
-from knndt.records import Curves, DataSummary, Scores
+from knndt.records import Curves, Scores
+from knndt.records.data import DataSummary
 from knndt.reporting.figures import canvas
 from knndt.reporting.figures.trial_slices import along_complexity
 from knndt.reporting.labels import chance_precision, complexity_name, curve_subject

@@ -6,7 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from knndt.records import DataSummary, HeldOut
+from knndt.records.data import DataSummary
+from knndt.records.results import HeldOut
 from knndt.reporting.figures import canvas
 from knndt.reporting.labels import curve_subject, shorten
 from knndt.store.folder import FinishedStudy

@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from knndt.metric_names import METRICS, loss_sign
-from knndt.records import Scores, Trial
+from knndt.records import Scores
+from knndt.records.study import Trial
 from knndt.reporting.figures import canvas
 from knndt.reporting.figures.trial_slices import along_complexity
 from knndt.reporting.labels import complexity_name

@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from knndt.errors import counted
-from knndt.records import DataSummary, TreeNode
+from knndt.records.data import DataSummary
+from knndt.records.results import TreeNode
 from knndt.reporting.figures import canvas
 from knndt.reporting.labels import in_full, shorten
 from knndt.store.folder import FinishedStudy

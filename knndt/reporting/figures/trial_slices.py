@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from knndt.analysis.effects import best_by
-from knndt.records import Trial
+from knndt.records.study import Trial
 from knndt.reporting.labels import in_full
 from knndt.reporting.search_extent import is_exhaustive
 from knndt.store.folder import FinishedStudy

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from knndt.models.distances import Candidates, Measure
 from knndt.models.distinct import DistinctRows
+from knndt.models.knn.distances import Candidates, Measure
 
 # Above this K, a real sort pays for itself before the insertion sort in `_list_nearest`.
 LONG_LIST = 512

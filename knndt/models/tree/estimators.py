@@ -9,7 +9,6 @@ from numba import njit
 from sklearn.utils.validation import check_is_fitted
 
 from knndt.errors import UserError, listing, unknown
-from knndt.models import growth, outline
 from knndt.models.base import (
     BLOCK_BYTES,
     Settings,
@@ -19,9 +18,10 @@ from knndt.models.base import (
     TrainingRows,
     read_only,
 )
-from knndt.models.costs import CLASSIFICATION_COSTS, KERNEL, REGRESSION_COSTS, compiled_cost
 from knndt.models.extensions import is_reference
-from knndt.models.growth import DEPTH, FEATURE, GAIN, RIGHT, ROWS, THRESHOLD, Limits
+from knndt.models.tree import growth, outline
+from knndt.models.tree.costs import CLASSIFICATION_COSTS, KERNEL, REGRESSION_COSTS, compiled_cost
+from knndt.models.tree.growth import DEPTH, FEATURE, GAIN, RIGHT, ROWS, THRESHOLD, Limits
 
 UNLIMITED = 2**62
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 from numba import njit
 
-from knndt.models.shortlists import PADDING, QUAD, TILE, fill_shortlists
+from knndt.models.knn.shortlists import PADDING, QUAD, TILE, fill_shortlists
 
 FEW_TILES = 8  # up to here, arranging tiles costs more than skipping them saves
 BATCH = 64  # queries that use a tile while it is in the cache

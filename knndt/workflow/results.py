@@ -13,7 +13,8 @@ from sklearn.pipeline import Pipeline
 
 from knndt.analysis.comparison import leader
 from knndt.errors import unknown
-from knndt.records import DataSummary, Params
+from knndt.records import Params
+from knndt.records.data import DataSummary
 from knndt.reporting.leaderboard import flat_rows, score_tables
 from knndt.reporting.presentation import figure
 from knndt.reporting.terminal import remarks, winner_lines

@@ -12,8 +12,8 @@ from knndt.errors import UserError, unknown
 from knndt.models.base import TrainingRows, read_only
 from knndt.models.extensions import is_reference, reference_to, resolve
 from knndt.models.fingerprint import code_fingerprint
+from knndt.models.knn.screening import Screen
 from knndt.models.moments import correlations
-from knndt.models.screening import Screen
 
 PAIRS_AT_ONCE = 2**18
 SMALLEST_NORMAL = float(np.finfo(np.float64).smallest_normal)

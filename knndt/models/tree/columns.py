@@ -15,7 +15,7 @@ import numpy as np
 from numba import njit
 
 from knndt.models.base import TrainingRows, read_only
-from knndt.models.costs import KERNEL
+from knndt.models.tree.costs import KERNEL
 
 MOST_BINNED_VALUES = 32
 # An entry of a sorted column is a key above a row number. A value that rows share is keyed by its rank;

@@ -13,21 +13,21 @@ from joblib import cpu_count
 from numba.core import event
 from threadpoolctl import threadpool_limits
 
-from knndt.config import Config
+from knndt.config.schema import Config
 from knndt.data.loading import load_dataset
 from knndt.errors import UserError
+from knndt.parallel.cluster import connect
+from knndt.parallel.workers import Workers, local_workers
 from knndt.reporting.presentation import present
 from knndt.reporting.progress import Progress
 from knndt.reporting.terminal import duration, plan_lines
-from knndt.search.cluster import connect
 from knndt.search.forecast import forecast
 from knndt.search.plan import StudyPlan, plan_studies
 from knndt.search.problem import Problem
-from knndt.search.workers import Workers, local_workers
 from knndt.store.folder import FinishedStudy, StudyFolder
 from knndt.store.workspace import Workspace
-from knndt.study import Study, already_finished
 from knndt.tracking.uploader import Uploader
+from knndt.workflow.study import Study, already_finished
 
 LONG_WORK_SECONDS = 5
 SECONDS_WORTH_A_WORKER = 0.1

@@ -5,8 +5,8 @@ from typing import Protocol
 
 import numpy as np
 
-from knndt.models.growth import ABOVE, BELOW, DEPTH, FEATURE, NODE_COST, RIGHT, ROWS, THRESHOLD
-from knndt.records import TreeNode
+from knndt.models.tree.growth import ABOVE, BELOW, DEPTH, FEATURE, NODE_COST, RIGHT, ROWS, THRESHOLD
+from knndt.records.results import TreeNode
 
 # A numeric column's name, or the column and level of a one-hot column.
 Feature = str | tuple[str, str]

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from knndt.config import Config
+from knndt.config.schema import Config
 from knndt.data.dataset import Dataset
+from knndt.data.duplicates import bundles, first_copies
 from knndt.errors import UserError
-from knndt.records import Evaluation, Protocol
-from knndt.search.copies import bundles, first_copies
+from knndt.records import Evaluation
+from knndt.records.study import Protocol
 
 REPEAT_BELOW_ROWS = 2_000
 REPEATS = 5

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, TypeVar
 
-from knndt.search.forks import Fork, can_fork
+from knndt.parallel.forks import Fork, can_fork
 
 T = TypeVar("T")
 UNITS_AHEAD_PER_WORKER = 8

@@ -9,16 +9,15 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from knndt.errors import RunError, UserError
-from knndt.search.problem import Problem
-from knndt.search.workers import Workers
+from knndt.parallel.workers import Workers
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
 
 
 @contextmanager
-def connect(address: str) -> Iterator[Callable[[Problem], Workers]]:
-    """Yield a function that sends a problem to the cluster, once, and returns the workers for it."""
+def connect(address: str) -> Iterator[Callable[[Any], Workers]]:
+    """Yield a function that sends what the units share to the cluster, once, and returns its workers."""
     try:
         from distributed import Client, KilledWorker
     except ImportError:
@@ -29,11 +28,11 @@ def connect(address: str) -> Iterator[Callable[[Problem], Workers]]:
         raise UserError(f"No Dask scheduler answers at {address}: {error}") from None
 
     @lru_cache(maxsize=1)
-    def workers_for(problem: Problem) -> Workers:
+    def workers_for(shared: Any) -> Workers:
         # To every worker, so that the data outlives any one of them.
-        sent = client.scatter(problem, broadcast=True, hash=False)
+        sent = client.scatter(shared, broadcast=True, hash=False)
         return Workers(
-            problem,
+            shared,
             sum(client.nthreads().values()),
             lambda work, unit: client.submit(_on_worker, sent, _Parcel(work, unit), pure=False),
         )
@@ -63,6 +62,6 @@ def _use_one_blas_thread() -> None:
     threadpool_limits(1)
 
 
-def _on_worker(problem: Problem, parcel: _Parcel) -> Any:
+def _on_worker(shared: Any, parcel: _Parcel) -> Any:
     _use_one_blas_thread()
-    return parcel.work(problem, *parcel.unit)
+    return parcel.work(shared, *parcel.unit)

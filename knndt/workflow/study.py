@@ -8,14 +8,16 @@ from knndt.analysis.ablation import ablations
 from knndt.analysis.boundaries import decision_boundaries
 from knndt.analysis.headline import Headline, RefitError, assess
 from knndt.analysis.importance import column_importances, setting_importances, start_forest
-from knndt.records import Ablation, Params, Result, TreeNode, Trial
+from knndt.parallel.workers import Workers
+from knndt.records import Params
+from knndt.records.results import Ablation, Result, TreeNode
+from knndt.records.study import Trial
 from knndt.reporting.progress import Progress
 from knndt.search.catalogue import edge_notes
 from knndt.search.metrics import as_curves
 from knndt.search.nesting import inner_winners
 from knndt.search.plan import StudyPlan
 from knndt.search.trials import best_trial, budget_is_spent, new_trials
-from knndt.search.workers import Workers
 from knndt.store.export import winner_config, write_config
 from knndt.store.files import write_text
 from knndt.store.folder import Findings, FinishedStudy, StudyFolder, save_arrays

@@ -11,7 +11,7 @@ from unicodedata import normalize
 
 import yaml
 
-from knndt.config import BUILT_IN_MODELS, Config, validated
+from knndt.config.schema import BUILT_IN_MODELS, Config, validated
 from knndt.data.builtin import BUILT_IN
 from knndt.errors import UserError, listing, unknown
 

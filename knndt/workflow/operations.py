@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from knndt.analysis.comparison import leader
-from knndt.config_sources import load_config, make_importable, parse_yaml
+from knndt.config.sources import load_config, make_importable, parse_yaml
 from knndt.errors import UserError, unknown
 from knndt.store.export import export_winner, exporting, single_config, stored_config
 from knndt.store.files import remove

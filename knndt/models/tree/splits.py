@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
-from knndt.models.costs import BATCH, KERNEL, Candidates, Cost
-from knndt.models.tree_columns import KEY_SHIFT, ROW, Columns
-from knndt.models.tree_tally import WHOLE_WORD, Node, Tally
+from knndt.models.tree.columns import KEY_SHIFT, ROW, Columns
+from knndt.models.tree.costs import BATCH, KERNEL, Candidates, Cost
+from knndt.models.tree.tally import WHOLE_WORD, Node, Tally
 
 SIGN = -(2**63)
 

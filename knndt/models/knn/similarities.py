@@ -6,7 +6,7 @@ When K ends inside a ring of `rows` tied rows, with `places` left, each of them 
 import numpy as np
 from numba import njit
 
-from knndt.models.neighbours import AMOUNT, COLUMN, COSINE_AMOUNT, COSINE_ROWS, DISTANCE, ROWS, Neighbours
+from knndt.models.knn.neighbours import AMOUNT, COLUMN, COSINE_AMOUNT, COSINE_ROWS, DISTANCE, ROWS, Neighbours
 
 SIMILARITIES = ("constant", "inverse_distance", "cosine")
 CONSTANT, INVERSE_DISTANCE, COSINE = range(len(SIMILARITIES))

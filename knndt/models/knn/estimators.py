@@ -19,10 +19,10 @@ from knndt.models.base import (
     SharedRegressor,
     TrainingRows,
 )
-from knndt.models.distances import check_distance, feature_weights, measure_for
 from knndt.models.distinct import DistinctRows, distinct_rows
-from knndt.models.neighbours import N_FIELDS, Neighbours, find_neighbours, neighbour_distances
-from knndt.models.similarities import SIMILARITIES, vote
+from knndt.models.knn.distances import check_distance, feature_weights, measure_for
+from knndt.models.knn.neighbours import N_FIELDS, Neighbours, find_neighbours, neighbour_distances
+from knndt.models.knn.similarities import SIMILARITIES, vote
 
 # Starting a thread pays from about this many (query, point, feature) triples.
 WORK_PER_THREAD = 2 * 10**7

@@ -18,8 +18,8 @@ from typing import NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
-from knndt.models.costs import KERNEL, Candidates, Cost
-from knndt.models.tree_columns import ROW
+from knndt.models.tree.columns import ROW
+from knndt.models.tree.costs import KERNEL, Candidates, Cost
 
 # What rounding can add to a gain, as a share of the largest gain possible.
 ROUNDING = 1e-13

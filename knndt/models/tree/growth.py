@@ -13,13 +13,16 @@ import numpy as np
 from numba import njit, typeof, types
 from numba.extending import register_jitable
 
-from knndt.models import costs, tree_columns, tree_splits, tree_tally
 from knndt.models.base import TrainingRows, read_only
-from knndt.models.costs import COST, KERNEL, Candidates, Cost, compiled_cost, empty_candidates
 from knndt.models.extensions import is_reference
-from knndt.models.tree_columns import ROW, Columns, arrange
-from knndt.models.tree_splits import Listing, best_split, empty_listing, is_constant
-from knndt.models.tree_tally import Tally, Targets, empty_tally, tally_classes, tally_targets
+from knndt.models.tree import columns as tree_columns
+from knndt.models.tree import costs
+from knndt.models.tree import splits as tree_splits
+from knndt.models.tree import tally as tree_tally
+from knndt.models.tree.columns import ROW, Columns, arrange
+from knndt.models.tree.costs import COST, KERNEL, Candidates, Cost, compiled_cost, empty_candidates
+from knndt.models.tree.splits import Listing, best_split, empty_listing, is_constant
+from knndt.models.tree.tally import Tally, Targets, empty_tally, tally_classes, tally_targets
 
 # The columns of the table of links, and of the table of measures. Saved models depend on them.
 FEATURE, RIGHT, DEPTH, ROWS = range(4)

@@ -1,0 +1,1 @@
+"""K nearest neighbours: the estimators and their kernels."""

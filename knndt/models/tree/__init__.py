@@ -1,0 +1,1 @@
+"""The decision tree: the estimators and their kernels."""
