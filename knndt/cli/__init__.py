@@ -8,7 +8,7 @@ from typing import NoReturn
 import typer
 
 from knndt import __version__
-from knndt.cli import models, studies, tracking
+from knndt.cli import describe, models, studies, tracking
 from knndt.errors import RunError, UserError
 
 INTERRUPTED = 130
@@ -24,7 +24,7 @@ app = typer.Typer(
 )
 for command in (
     studies.run,
-    studies.describe,
+    describe.describe,
     tracking.ui,
     studies.compare,
     tracking.report,
