@@ -11,6 +11,8 @@ _HOMES = {
     "KNNRegressor": "knndt.models.knn.estimators",
     "TreeClassifier": "knndt.models.tree.estimators",
     "TreeRegressor": "knndt.models.tree.estimators",
+    "LinearClassifier": "knndt.models.linear",
+    "LinearRegressor": "knndt.models.linear",
     "FeatureScaler": "knndt.models.scalers",
     "UserError": "knndt.errors",
     "run": "knndt.api",

@@ -5,7 +5,7 @@ for a table of such settings, and `predict_many` answers for all of them. scikit
 `predict_proba` are input validation around the one-setting call of those two.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -31,13 +31,14 @@ class TrainingRows:
     X: np.ndarray  # finite, C-ordered float64
     y: np.ndarray  # int64 class codes, some of which may be absent, or float64 targets
     n_classes: int  # 0 for regression
-    _derived: dict[Callable[..., Any], Any] = field(default_factory=dict, repr=False)
+    _derived: dict[tuple[Hashable, ...], Any] = field(default_factory=dict, repr=False)
 
-    def derived(self, compute: Callable[["TrainingRows"], T]) -> T:
-        """`compute(self)`, computed once."""
-        if compute not in self._derived:
-            self._derived[compute] = compute(self)
-        return self._derived[compute]
+    def derived(self, compute: Callable[..., T], *arguments: Hashable) -> T:
+        """`compute(self, *arguments)`, computed once."""
+        key = (compute, *arguments)
+        if key not in self._derived:
+            self._derived[key] = compute(self, *arguments)
+        return self._derived[key]
 
 
 def read_only(array: np.ndarray, dtype: type = np.float64) -> np.ndarray:

@@ -12,6 +12,8 @@ from numba import njit
 from knndt.models.base import TrainingRows
 from knndt.models.knn.screening import arrange_in_tiles
 
+SAMPLE_ROWS = 4_000
+
 
 class DistinctRows(NamedTuple):
     """Training rows with their copies merged. In classification, copies must share their class too."""
@@ -25,6 +27,15 @@ class DistinctRows(NamedTuple):
 def in_canonical_order(rows: TrainingRows) -> TrainingRows:
     order, _ = rows.derived(_hash_order)
     return TrainingRows(rows.X.take(order, axis=0), rows.y[order], rows.n_classes)
+
+
+def bounded_sample(rows: TrainingRows) -> TrainingRows:
+    """Up to SAMPLE_ROWS rows, evenly spread over the canonical order. Costly things are learnt from these."""
+    ordered, n_rows = rows.derived(in_canonical_order), len(rows.y)
+    if n_rows <= SAMPLE_ROWS:
+        return ordered
+    chosen = np.arange(SAMPLE_ROWS) * n_rows // SAMPLE_ROWS
+    return TrainingRows(ordered.X[chosen], ordered.y[chosen], rows.n_classes)
 
 
 def distinct_rows(rows: TrainingRows) -> DistinctRows:

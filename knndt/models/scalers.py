@@ -1,7 +1,5 @@
 """Feature scaling for KNN, fitted on the training rows alone."""
 
-from functools import cache
-from threading import Lock
 from typing import Self
 
 import numpy as np
@@ -11,10 +9,10 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
-from threadpoolctl import ThreadpoolController
 
 from knndt.errors import unknown
 from knndt.models.base import TrainingRows
+from knndt.models.blas import one_blas_thread
 from knndt.models.distinct import in_canonical_order
 from knndt.models.moments import column_deviations, column_ranges, standardised, standardised_target
 
@@ -23,8 +21,6 @@ TASKS = ("classification", "regression")
 RIDGE = 1e-3
 # A projection that explains less of its target's deviation than this is rounding noise.
 LEAST_SIGNAL = 1e-9
-
-_BLAS_LIMIT_LOCK = Lock()
 
 
 class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -111,8 +107,7 @@ def _discriminant_directions(rows: TrainingRows) -> np.ndarray:
     """One row of coefficients per target, scaled so that its projection has deviation 2√features."""
     features, targets = standardised(rows), _discriminant_targets(rows)
     n_rows, n_features = features.shape
-    # BLAS rounds differently on several threads, and its thread count is shared by the whole process.
-    with _BLAS_LIMIT_LOCK, _thread_pools().limit(limits=1, user_api="blas"):
+    with one_blas_thread():
         covariance = features.T @ features / n_rows + RIDGE * np.eye(n_features)
         directions = np.linalg.solve(covariance, features.T @ targets / n_rows)
         deviations = (features @ directions).std(axis=0)
@@ -127,11 +122,6 @@ def _discriminant_targets(rows: TrainingRows) -> np.ndarray:
     present = np.flatnonzero(np.bincount(labels))
     members = labels[:, None] == (present if len(present) > 2 else present[-1:])
     return members - members.mean(axis=0)
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 @njit(cache=True, nogil=True)

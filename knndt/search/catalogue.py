@@ -12,7 +12,6 @@ from knndt.models.base import SharedEstimator
 from knndt.models.encoding import IMPUTERS
 from knndt.models.extensions import is_reference, resolve
 from knndt.models.knn.estimators import KNNClassifier, KNNRegressor
-from knndt.models.knn.similarities import SIMILARITIES
 from knndt.models.scalers import SCALERS
 from knndt.models.tree.costs import CLASSIFICATION_COSTS, REGRESSION_COSTS
 from knndt.models.tree.estimators import TreeClassifier, TreeRegressor
@@ -39,8 +38,8 @@ def default_space(reference: str, task: Task, rows: int) -> dict[str, Dimension]
         return {
             "k": Dimension(low=1, high=50),
             "distance": Dimension(choices=["euclidean", "manhattan", "correlation_weighted"]),
-            "similarity": Dimension(choices=list(SIMILARITIES)),
-            "scaler": Dimension(choices=list(SCALERS)),
+            "similarity": Dimension(choices=["constant", "inverse_distance", "cosine"]),
+            "scaler": Dimension(choices=["none", "standard", "minmax", "rank", "discriminant"]),
         }
     if reference == "tree":
         leaves = [1, 2, 3, 5, 8, 13, 21]

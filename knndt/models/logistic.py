@@ -1,0 +1,150 @@
+"""The solver of L2 logistic regression: L-BFGS, preconditioned by the diagonal of the Hessian.
+
+It minimises Σ −log softmax(W x)[y] + ½ Σ penaltyⱼ Wₖⱼ². The columns should be orthogonal, which keeps that
+diagonal close to the whole. Arrays have the rows last, so that loops over them vectorise.
+"""
+
+import numpy as np
+from numba import njit
+
+from knndt.models.exponential import exponentiate
+
+MEMORY = 12
+MOST_STEPS = 200
+STEPS_PER_DIAGONAL = 6
+MOST_HALVINGS = 40
+SUFFICIENT_DECREASE = 1e-4
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def minimise(
+    columns: np.ndarray,
+    squares: np.ndarray,
+    labels: np.ndarray,
+    penalties: np.ndarray,
+    weights: np.ndarray,
+    tolerance: float,
+) -> None:
+    """Improve `weights` (classes, columns) until a step promises less than `tolerance` of log likelihood."""
+    n_classes, n_columns = weights.shape
+    shares = np.empty((n_classes, len(labels)))
+    gradient, last_gradient, direction = (
+        np.empty_like(weights),
+        np.empty_like(weights),
+        np.empty_like(weights),
+    )
+    diagonal, start = np.empty_like(weights), np.empty_like(weights)
+    moves, changes = np.empty((MEMORY, weights.size)), np.empty((MEMORY, weights.size))
+    loss = _loss(columns, labels, penalties, weights, shares)
+    for step in range(MOST_STEPS):
+        if step % STEPS_PER_DIAGONAL == 0:
+            _fill_diagonal(squares, penalties, shares, diagonal)
+        for i in range(len(labels)):
+            shares[labels[i], i] -= 1
+        np.dot(shares, columns.T, gradient)
+        for k in range(n_classes):
+            for j in range(n_columns):
+                gradient[k, j] += penalties[j] * weights[k, j]
+                if step:
+                    moves[(step - 1) % MEMORY, k * n_columns + j] = weights[k, j] - start[k, j]
+                    changes[(step - 1) % MEMORY, k * n_columns + j] = gradient[k, j] - last_gradient[k, j]
+                start[k, j] = weights[k, j]
+                direction[k, j] = last_gradient[k, j] = gradient[k, j]
+        _divide_by_hessian(direction, diagonal, moves, changes, step)
+        promised, length, before = np.dot(direction.ravel(), gradient.ravel()), 1.0, loss
+        if not promised > tolerance:
+            return
+        for _ in range(MOST_HALVINGS):
+            for k in range(n_classes):
+                for j in range(n_columns):
+                    weights[k, j] = start[k, j] - length * direction[k, j]
+            loss = _loss(columns, labels, penalties, weights, shares)
+            if loss < before - SUFFICIENT_DECREASE * length * promised:
+                break
+            length /= 2
+        else:
+            return  # what is left to gain is lost in rounding
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def softmax(scores: np.ndarray) -> float:
+    """Turn scores (classes, rows) into probabilities. Returns the sum of the rows' log Σ exp(score)."""
+    n_classes, n_rows = scores.shape
+    tops, totals = np.full(n_rows, -np.inf), np.zeros(n_rows)
+    for k in range(n_classes):
+        for i in range(n_rows):
+            tops[i] = scores[k, i] if scores[k, i] > tops[i] else tops[i]
+    for k in range(n_classes):
+        for i in range(n_rows):
+            scores[k, i] -= tops[i]
+        exponentiate(scores[k])
+        for i in range(n_rows):
+            totals[i] += scores[k, i]
+    for k in range(n_classes):
+        for i in range(n_rows):
+            scores[k, i] /= totals[i]
+    logs, product = 0.0, 1.0
+    for i in range(n_rows):
+        logs, product = logs + tops[i], product * totals[i]
+        if product > 1e100:  # one logarithm serves many rows
+            logs, product = logs + np.log(product), 1.0
+    return logs + np.log(product)
+
+
+@njit(cache=True, nogil=True)
+def _loss(
+    columns: np.ndarray, labels: np.ndarray, penalties: np.ndarray, weights: np.ndarray, shares: np.ndarray
+) -> float:
+    """Also fills `shares` with the probabilities."""
+    np.dot(weights, columns, shares)
+    loss = 0.0
+    for i in range(len(labels)):
+        loss -= shares[labels[i], i]
+    for k in range(len(weights)):
+        for j in range(len(penalties)):
+            loss += penalties[j] * weights[k, j] * weights[k, j] / 2
+    return loss + softmax(shares)
+
+
+@njit(cache=True, nogil=True)
+def _fill_diagonal(
+    squares: np.ndarray, penalties: np.ndarray, shares: np.ndarray, diagonal: np.ndarray
+) -> None:
+    n_classes, variances = len(shares), np.empty_like(shares)
+    for k in range(n_classes):
+        for i in range(shares.shape[1]):
+            # Raising one class's score lowers the others' shares, which the diagonal alone would miss.
+            variances[k, i] = shares[k, i] * (1 - shares[k, i]) * n_classes / (n_classes - 1) + 1e-12
+    np.dot(variances, squares.T, diagonal)
+    for k in range(n_classes):
+        for j in range(len(penalties)):
+            diagonal[k, j] += penalties[j]
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _divide_by_hessian(
+    direction: np.ndarray, diagonal: np.ndarray, moves: np.ndarray, changes: np.ndarray, step: int
+) -> None:
+    """L-BFGS's two loops, over the latest moves and the changes of gradient that they caused."""
+    flat, oldest = direction.ravel(), max(step - MEMORY, 0)
+    parts, curvatures = np.empty(MEMORY), np.empty(MEMORY)
+    for past in range(step - 1, oldest - 1, -1):
+        m = past % MEMORY
+        curvature = np.dot(moves[m], changes[m])
+        curvatures[m] = curvature if curvature > 0 else np.inf
+        parts[m] = np.dot(moves[m], flat) / curvatures[m]
+        for j in range(len(flat)):
+            flat[j] -= parts[m] * changes[m, j]
+    for j in range(direction.shape[1]):
+        # Adding one number to every class's weight changes no probability, so their sum is held at 0.
+        total = 0.0
+        for k in range(len(direction)):
+            direction[k, j] /= diagonal[k, j]
+            total += direction[k, j]
+        for k in range(len(direction)):
+            direction[k, j] -= total / len(direction)
+    for past in range(oldest, step):
+        m = past % MEMORY
+        part = parts[m] - np.dot(changes[m], flat) / curvatures[m]
+        for j in range(len(flat)):
+            flat[j] += part * moves[m, j]
