@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,9 +14,8 @@ from knndt.reporting.leaderboard import flat_rows
 from knndt.reporting.progress import Progress
 from knndt.store.workspace import Workspace
 from knndt.tracking.destination import Destination
-from knndt.tracking.uploader import Uploader
-from knndt.workflow.launch import launch, plan_datasets
 from knndt.workflow.results import ModelResult, RunResult
+from knndt.workflow.run import run_studies
 
 
 def run(
@@ -57,23 +55,12 @@ def run(
     scratch = TemporaryDirectory() if workspace is None and not track else None
     place, progress = Workspace.at(scratch.name if scratch else workspace or "."), Progress(quiet=quiet)
     destination = Destination.of(place, tracking_uri, share_rows) if track else None
-    with Uploader(destination) if destination else nullcontext() as uploader:
-        [plans] = plan_datasets([asked], place, progress, frame)
-        studies = launch([plans], place, uploader, progress, asked.jobs, scheduler)
-        if uploader:
-            outcome = uploader.finish()
-            if outcome.held_back:
-                progress.say(
-                    f"Kept in the workspace, as they show single rows: {', '.join(outcome.held_back)}."
-                )
-            if outcome.error:
-                warnings.warn(
-                    f"The results are saved, but not all are in MLflow. {outcome.error}", stacklevel=2
-                )
-    run_ids = [destination.run_id(one.folder) if destination else None for one in studies]
+    ran = run_studies([asked], place, destination, progress, scheduler, frame)
+    if error := ran.tracking.error:
+        warnings.warn(f"The results are saved, but not all are in MLflow. {error}", stacklevel=2)
     results = [
-        ModelResult(*each, peers=studies, scratch=scratch)
-        for each in zip(plans, studies, run_ids, strict=True)
+        ModelResult(*each, peers=ran.studies, scratch=scratch)
+        for each in zip(ran.plans, ran.studies, ran.run_ids, strict=True)
     ]
     return RunResult({result.name: result for result in results})
 

@@ -175,7 +175,7 @@ def test_an_edited_export_the_training_table_and_a_files_mode_survive(home, expo
     assert "config.yaml is not as an export left it" in knndt(*again).errors
 
     clinic().to_csv(new, index=False)
-    assert "is the training table" in knndt("predict", export, new, "-o", folder / "ward.csv").errors
+    assert "--force" in knndt("predict", export, new, "-o", folder / "ward.csv").errors
     assert "is an HTML file" in knndt("report", "-o", new, "--workspace", folder).errors
     out.touch(0o600)
     assert knndt("predict", export, new, "-o", out).status == 0

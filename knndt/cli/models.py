@@ -22,18 +22,19 @@ def export(
     data: Annotated[
         Path | None, Option(metavar="FILE", help="With --run: the data file, if it has moved.")
     ] = None,
+    force: shared.Force = False,
     workspace: shared.WorkspaceDir = shared.HERE,
     tracking_uri: shared.TrackingUri = None,
     as_json: shared.Json = False,
 ) -> None:
     """Write the best config and its model, or those of any trial."""
-    from knndt.workflow.operations import export_dataset, export_run
+    from knndt.workflow.export import export_dataset, export_run
 
     destination = shared.destination_of(workspace, tracking_uri)
     if run and not (dataset or model):
-        record = export_run(destination, run, data, output).record
+        record = export_run(destination, run, data, output, force).record
     elif dataset and not (run or data):
-        record = export_dataset(destination.workspace, dataset, model, output).record
+        record = export_dataset(destination.workspace, dataset, model, output, force).record
     else:
         raise UserError("Give either a dataset (and perhaps --model), or --run ID (and perhaps --data).")
     shared.show(
@@ -73,29 +74,27 @@ def predict(
     trust: Annotated[
         list[str] | None, Option(metavar="NAME", help="Let the model use this class or function of yours.")
     ] = None,
+    force: shared.Force = False,
     as_json: shared.Json = False,
 ) -> None:
     """Score a file with an exported model: one row out for each row in."""
     from knndt.reporting.progress import Progress
     from knndt.reporting.spreadsheet import csv_text
-    from knndt.store.files import write_output
-    from knndt.workflow.operations import predict_file, refuse_to_overwrite_data
+    from knndt.store.outputs import Output
+    from knndt.workflow.predict import predict_file
 
-    if output:
-        if output.suffix.lower() in (".xlsx", ".xls", ".parquet", ".json"):
-            raise UserError(
-                f"Predictions are written as CSV. Name a file such as {output.with_suffix('.csv')}."
-            )
-        refuse_to_overwrite_data(output, folder, file)
+    if output and output.suffix.lower() in (".xlsx", ".xls", ".parquet", ".json"):
+        raise UserError(f"Predictions are written as CSV. Name a file such as {output.with_suffix('.csv')}.")
+    claimed = Output.claim(output, "predict", force=force, inputs=[file]) if output else None
     reading = shared.overrides(assignments, sheet=sheet)
     header, rows, notes = predict_file(folder, file, reading, threshold, keep or (), trust or ())
     for note in notes:
         Progress().say(note)
-    if output:
-        write_output(output, csv_text(header, rows))
-        shared.show(
-            as_json, {"rows": len(rows), "output": output}, f"Wrote {len(rows):,} predictions to {output}."
-        )
+    if claimed:
+        claimed.write(csv_text(header, rows))
+        if not claimed.is_stream:
+            said = f"Wrote {len(rows):,} predictions to {output}."
+            shared.show(as_json, {"rows": len(rows), "output": output}, said)
     elif as_json:
         shared.print_json([dict(zip(header, row, strict=True)) for row in rows])
     else:

@@ -28,6 +28,10 @@ ShareRows = Annotated[
     ),
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Force = Annotated[
+    bool,
+    Option("--force", help="Replace the output even if this command did not write it, or it has changed."),
+]
 Target = Annotated[str | None, Option(metavar="COL", help="The column to predict.")]
 Positive = Annotated[str | None, Option(metavar="LABEL", help="The positive one of two classes.")]
 Task = Annotated[

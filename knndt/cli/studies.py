@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from knndt.cli import options as shared
-from knndt.cli.tracking import conclude
+from knndt.errors import RunError
 
 if TYPE_CHECKING:
     from knndt.config.schema import Config
@@ -53,7 +53,7 @@ def run(
     """Search, score the winners, and log every trial. Run it again to resume."""
     from knndt.config.sources import load_config
     from knndt.reporting.progress import Progress
-    from knndt.tracking.uploader import Uploader
+    from knndt.workflow.run import run_studies
 
     reading = {
         "target": target,
@@ -68,25 +68,16 @@ def run(
     destination, progress = shared.destination_of(workspace, tracking_uri, share_rows), Progress()
     if dry_run:
         return _show_plans(configs, destination.workspace, as_json)
-    try:
-        with Uploader(destination) as uploader:
-            from knndt.workflow.launch import launch, plan_datasets  # while the uploader imports MLflow
-
-            plans = plan_datasets(configs, destination.workspace, progress)
-            finished = launch(plans, destination.workspace, uploader, progress, configs[0].jobs, scheduler)
-            with progress.bar("MLflow", "logging the last runs"):
-                outcome = uploader.finish()
-    except KeyboardInterrupt:
-        progress.say("Stopped. Finished trials are kept: run the same command to go on.")
-        raise
-
+    ran = run_studies(configs, destination.workspace, destination, progress, scheduler)
     if as_json:
         from knndt.reporting.leaderboard import entry
 
-        shared.print_json([entry(study, destination.run_id(study.folder)) for study in finished])
+        shared.print_json(list(map(entry, ran.studies, ran.run_ids)))
     else:
-        _show_closing(finished, workspace, destination.label if tracking_uri else None)
-    return conclude(outcome, destination)
+        _show_closing(ran.studies, workspace, destination.label if tracking_uri else None)
+    if ran.tracking.error:
+        raise RunError(ran.tracking.error)
+    return None
 
 
 def _show_plans(configs: "list[Config]", workspace: "Workspace", as_json: bool) -> None:

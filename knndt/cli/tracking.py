@@ -1,6 +1,7 @@
 """`knndt ui`, `report`, `sync` and `delete`."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,12 +19,9 @@ if TYPE_CHECKING:
 def conclude(outcome: "Outcome", destination: "Destination") -> None:
     """Say what did not reach the store."""
     from knndt.reporting.progress import Progress
+    from knndt.workflow.run import say_held_back
 
-    if outcome.held_back:
-        Progress().say(
-            f"Held back from {destination.label}, as they show single rows: {', '.join(outcome.held_back)}. "
-            "--share-rows sends them."
-        )
+    say_held_back(outcome, destination, Progress())
     if outcome.error:
         raise RunError(outcome.error)
 
@@ -56,6 +54,7 @@ def report(
     datasets: shared.Datasets = None,
     output: Annotated[Path, Option("--output", "-o", metavar="FILE")] = Path("report.html"),
     figures: Annotated[Path | None, Option(metavar="DIR", help="Also save each figure here, as SVG.")] = None,
+    force: shared.Force = False,
     workspace: shared.WorkspaceDir = shared.HERE,
     tracking_uri: shared.TrackingUri = None,
     share_rows: shared.ShareRows = False,
@@ -63,9 +62,9 @@ def report(
 ) -> None:
     """Write one self-contained HTML report, and log it to MLflow."""
     from knndt.analysis.comparison import by_dataset
-    from knndt.reporting.presentation import present, save_figures
+    from knndt.reporting.presentation import figure_copies, present
     from knndt.reporting.report import render_report
-    from knndt.store.files import write_output
+    from knndt.store.outputs import MARKUP_COMMENT, Output
     from knndt.tracking.commands import log_report
 
     if output.suffix.lower() not in ("", ".html", ".htm"):
@@ -74,12 +73,17 @@ def report(
         )
     destination = shared.destination_of(workspace, tracking_uri, share_rows)
     studies = destination.workspace.require_leaderboard(datasets or ())
+    claim = partial(Output.claim, command="report", force=force, comment=MARKUP_COMMENT)
+    page = claim(output, spares=[study.files.report for study in studies])
+    copies = figure_copies(studies, figures) if figures else {}
+    pictures = {stored: claim(copy, spares=[stored]) for stored, copy in copies.items()}
     for own in by_dataset(studies).values():
         present(own)
-    write_output(output, render_report(studies))
-    if figures:
-        save_figures(studies, figures)
-    shared.show(as_json, {"output": output}, f"Wrote {output}{f' and {figures}' * bool(figures)}.")
+    page.write(render_report(studies))
+    for stored, picture in pictures.items():
+        picture.write(stored.read_text(encoding="utf-8"))
+    if not page.is_stream:
+        shared.show(as_json, {"output": output}, f"Wrote {output}{f' and {figures}' * bool(figures)}.")
     conclude(log_report(destination, studies), destination)
 
 
@@ -109,7 +113,7 @@ def delete(
     as_json: shared.Json = False,
 ) -> None:
     """Remove a dataset's studies and their runs, for good."""
-    from knndt.workflow.operations import delete_studies
+    from knndt.workflow.delete import delete_studies
 
     destination = shared.destination_of(workspace, tracking_uri)
     folders = destination.workspace.folders([dataset])

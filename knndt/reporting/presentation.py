@@ -10,7 +10,7 @@ from filelock import FileLock
 from knndt.errors import UserError, listing, unknown
 from knndt.reporting.catalogue import KINDS, kinds_for
 from knndt.reporting.gallery import is_stamped, job_for, pictures, stamp, stamp_file
-from knndt.store.files import remove, replacing, write_output, write_text
+from knndt.store.files import remove, replacing, write_text
 from knndt.store.folder import FinishedStudy
 
 if TYPE_CHECKING:
@@ -40,12 +40,18 @@ def present(studies: Sequence[FinishedStudy], cores: int = 1) -> None:
             write_text(stamp_file(study), stamp(studies))
 
 
-def save_figures(studies: Sequence[FinishedStudy], folder: Path) -> None:
-    """Copy presented studies' figures into `folder`, as DATASET-MODEL-FIGURE.svg."""
+def figure_copies(studies: Sequence[FinishedStudy], folder: Path) -> dict[Path, Path]:
+    """Where each figure is stored, and its place in `folder`: DATASET-MODEL-FIGURE.svg."""
+    copies, prefixes = {}, set()
     for study in studies:
         prefix = re.sub(r"\W+", "-", study.record.label)[:150]
-        for picture in study.files.figures.iterdir():
-            write_output(folder / f"{prefix}-{picture.name}", picture.read_text(encoding="utf-8"))
+        if prefix.casefold() in prefixes:
+            prefix += f"-{study.record.id}"
+        prefixes.add(prefix.casefold())
+        copies |= {
+            study.files.figures / kind.file: folder / f"{prefix}-{kind.file}" for kind in kinds_for(study)
+        }
+    return copies
 
 
 def _is_presented(study: FinishedStudy, studies: Sequence[FinishedStudy]) -> bool:

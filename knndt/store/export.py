@@ -1,7 +1,6 @@
 """An export: `config.yaml`, which holds one configuration, and `model/`."""
 
 import copy
-import hashlib
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +15,9 @@ from knndt.errors import UserError
 from knndt.records import Params, Scores
 from knndt.store.files import replacing, write_text
 from knndt.store.folder import FinishedStudy, StudyFolder
+from knndt.store.outputs import checksum, refusal
 
+MODEL_REMARK = "# The checksum of model/ is"
 MODEL_FILES = {"MLmodel", "python_env.yaml", "requirements.txt", "data/model.json", "data/pipeline.skops"}
 
 
@@ -66,20 +67,26 @@ def winner_config(study: FinishedStudy) -> dict[str, Any]:
     )
 
 
-def write_config(path: Path, config: dict[str, Any]) -> None:
+def write_config(path: Path, config: dict[str, Any], remark: str = "") -> None:
     data = {key: value for key, value in config["data"].items() if value != []}
-    text = yaml.dump(config | {"data": data}, Dumper=ConfigDumper, sort_keys=False, allow_unicode=True)
+    text = remark + yaml.dump(
+        config | {"data": data}, Dumper=ConfigDumper, sort_keys=False, allow_unicode=True
+    )
     write_text(path, f"{_heading(text)}\n{text}")
 
 
 def _heading(text: str) -> str:
     """Its checksum tells a config that may be replaced from one that somebody has edited."""
-    return (
-        f"# One configuration from a knndt search (checksum {hashlib.sha256(text.encode()).hexdigest()[:8]})."
-    )
+    return f"# One configuration from a knndt search (checksum {checksum(text.encode())})."
+
+
+def _model_remark(model: Path) -> str:
+    content = b"".join((model / name).read_bytes() for name in sorted(MODEL_FILES) if (model / name).exists())
+    return f"{MODEL_REMARK} {checksum(content)}.\n"
 
 
 def _not_ours(config: Path, model: Path) -> Path | None:
+    text = ""
     if config.exists():
         heading, _, text = config.read_text(encoding="utf-8", errors="replace").partition("\n")
         if heading != _heading(text):
@@ -87,22 +94,27 @@ def _not_ours(config: Path, model: Path) -> Path | None:
     files = {path.relative_to(model).as_posix() for path in model.rglob("*") if path.is_file()}
     if model.is_file() or (files and "data/model.json" not in files):
         return model
-    return next((model / name for name in sorted(files - MODEL_FILES)), None)
+    if files - MODEL_FILES:
+        return model / min(files - MODEL_FILES)
+    changed = files and text.startswith(MODEL_REMARK) and not text.startswith(_model_remark(model))
+    return model if changed else None
 
 
 @contextmanager
-def exporting(folder: Path, config: dict[str, Any]) -> Iterator[Path]:
+def exporting(folder: Path, config: dict[str, Any], force: bool = False) -> Iterator[Path]:
     """Yield the path for the model. An earlier export in `folder` is replaced, and nothing else is."""
     model, path = folder / "model", folder / "config.yaml"
     if folder.is_file():
         raise UserError(f"{folder} is a file. Name a folder to export to.")
-    if theirs := _not_ours(path, model):
-        raise UserError(f"{theirs} is not as an export left it. Move it, or name another folder.")
+    if not force and (theirs := _not_ours(path, model)):
+        raise refusal(theirs, "is not as an export left it")
     folder.mkdir(parents=True, exist_ok=True)
-    yield model
-    write_config(path, config)
+    with replacing(model) as scratch:
+        yield scratch
+        path.unlink(missing_ok=True)  # so that a kill leaves no config beside another's model
+    write_config(path, config, _model_remark(model))
 
 
-def export_winner(study: FinishedStudy, folder: Path) -> None:
-    with exporting(folder, winner_config(study)) as model, replacing(model) as scratch:
-        shutil.copytree(study.files.model, scratch, copy_function=shutil.copyfile)
+def export_winner(study: FinishedStudy, folder: Path, force: bool = False) -> None:
+    with exporting(folder, winner_config(study), force) as model:
+        shutil.copytree(study.files.model, model, copy_function=shutil.copyfile)

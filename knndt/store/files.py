@@ -45,20 +45,6 @@ def write_text(path: Path, text: str) -> None:
         scratch.write_text(text, encoding="utf-8")
 
 
-def write_output(path: Path, text: str) -> None:
-    """Write a file that the user named, keeping its link and its permissions. It may also be a pipe."""
-    if path.exists() and not path.is_file():
-        path.write_text(text, encoding="utf-8")
-        return
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as scratch:
-        scratch.touch()
-        if path.exists():
-            shutil.copymode(path, scratch)
-        scratch.write_text(text, encoding="utf-8")
-
-
 def whole_lines(path: Path) -> list[bytes]:
     """The lines of an append-only file, less a last one that is torn or still being written."""
     return path.read_bytes().split(b"\n")[:-1] if path.exists() else []

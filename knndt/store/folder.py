@@ -40,7 +40,7 @@ def load_arrays(path: Path) -> dict[str, np.ndarray]:
 
 
 @dataclass(frozen=True)
-class Findings:
+class ResultFiles:
     """Where everything that depends on the number of trials is kept. `result` is written last."""
 
     path: Path
@@ -102,8 +102,8 @@ class StudyFolder:
         except ValueError as error:
             raise UserError(f"{self.journal} is damaged. Restore it, or move {self.path} away.") from error
 
-    def findings(self, trials: int) -> Findings:
-        return Findings(self.path / f"after-{trials}-trials")
+    def result_files(self, trials: int) -> ResultFiles:
+        return ResultFiles(self.path / f"after-{trials}-trials")
 
     def finished(self) -> "FinishedStudy | None":
         """The study as of its largest finished budget."""
@@ -112,11 +112,11 @@ class StudyFolder:
         ]
         if not counts:
             return None
-        files = self.findings(max(counts))
+        files = self.result_files(max(counts))
         return FinishedStudy(self, self.record, read_record(Result, files.result), files)
 
     def finish(self, result: Result, trials: list[Trial]) -> "FinishedStudy":
-        files = self.findings(result.trials)
+        files = self.result_files(result.trials)
         write_text(files.result, result.model_dump_json())
         remove(files.steps)
         for outdated in set(self.path.glob("after-*-trials")) - {files.path}:
@@ -138,7 +138,7 @@ class FinishedStudy:
     folder: StudyFolder
     record: StudyRecord
     result: Result
-    files: Findings
+    files: ResultFiles
 
     @cached_property
     def trials(self) -> list[Trial]:

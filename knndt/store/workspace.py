@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from knndt.errors import UserError, unknown
 from knndt.records.study import StudyRecord
 from knndt.store.files import PARTIAL_PREFIX, cut_torn_line, file_name, remove, replacing, write_text
-from knndt.store.folder import Findings, FinishedStudy, StudyFolder, save_arrays
+from knndt.store.folder import FinishedStudy, ResultFiles, StudyFolder, save_arrays
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Workspace:
                 folder = StudyFolder(folder.path)
             cut_torn_line(folder.journal)
             for leftover in folder.path.glob(f"after-*/{PARTIAL_PREFIX}*"):
-                if not Findings(leftover.parent).result.exists():  # else another process may be drawing
+                if not ResultFiles(leftover.parent).result.exists():  # else another process may be drawing
                     remove(leftover)
             yield folder
 

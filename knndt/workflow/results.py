@@ -106,8 +106,8 @@ class ModelResult:
         """One of the study's figures, as a matplotlib Figure."""
         return figure([self.stored, *(peer for peer in self.peers if peer is not self.stored)], name)
 
-    def export(self, folder: str | Path) -> None:
-        with exporting(Path(folder), self.best_config) as model:
+    def export(self, folder: str | Path, *, force: bool = False) -> None:
+        with exporting(Path(folder), self.best_config, force) as model:
             save_model(model, fit_pipeline(self.plan, self.best_params), self.stored.record, self.best_params)
 
     def __repr__(self) -> str:

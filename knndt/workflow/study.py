@@ -20,7 +20,7 @@ from knndt.search.plan import StudyPlan
 from knndt.search.trials import best_trial, budget_is_spent, new_trials
 from knndt.store.export import winner_config, write_config
 from knndt.store.files import write_text
-from knndt.store.folder import Findings, FinishedStudy, StudyFolder, save_arrays
+from knndt.store.folder import FinishedStudy, ResultFiles, StudyFolder, save_arrays
 from knndt.store.journal import Journal, Steps
 from knndt.store.model import save_model
 from knndt.store.pipeline import fit_pipeline, tree_in_words
@@ -38,7 +38,7 @@ class Study:
         plan = self.plan
         journal = self._search()
         trials, best = journal.trials, best_trial(plan, journal.trials)
-        files = self.folder.findings(len(trials))
+        files = self.folder.result_files(len(trials))
         steps = Steps(files.steps)
 
         headline = assess(plan, self._outer_winners(trials, best, steps), self.workers)
@@ -118,7 +118,7 @@ class Study:
             return [], [f"There is no ablation, as the model needs all its columns. {error}"]
         return [Ablation(**fields) for fields in steps.values("ablation")], []
 
-    def _store_model(self, params: Params, files: Findings) -> tuple[TreeNode | None, int | None]:
+    def _store_model(self, params: Params, files: ResultFiles) -> tuple[TreeNode | None, int | None]:
         """Fit on all the rows. For a tree, return its outline and the size of its smallest leaf."""
         pipeline = fit_pipeline(self.plan, params)
         save_model(files.model, pipeline, self.plan.record, params)

@@ -1,0 +1,48 @@
+"""`knndt predict`: an export's predictions for a file."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from knndt.config.sources import load_config, make_importable
+from knndt.data.cells import feature_matrix, find_column
+from knndt.data.drift import drift_notes
+from knndt.data.new_rows import read_new_rows
+from knndt.errors import unknown
+from knndt.store.model import open_model
+
+READING_KEYS = ("data.separator", "data.decimal", "data.encoding", "data.sheet")
+
+
+class Predictions(NamedTuple):
+    header: list[str]
+    rows: list[tuple[object, ...]]
+    notes: list[str]  # on how the file was read, and where it is unlike the training table
+
+
+def predict_file(
+    export: Path,
+    file: Path,
+    reading: Mapping[str, Any],
+    threshold: float | None,
+    keep: Sequence[str],
+    trust: Sequence[str],
+) -> Predictions:
+    """`reading` holds overrides of the `data` section, such as the sheet."""
+    for key in reading.keys() - {"sheet", *READING_KEYS}:
+        raise unknown("key for predict:", key, READING_KEYS)
+    options = load_config({}, reading).data
+    if trust:
+        make_importable(Path.cwd())
+    model = open_model(export, trust)
+    frame = read_new_rows(file, model.card.data, options)
+    kept = frame[[find_column(list(frame.columns), name) for name in keep]].astype(object)
+    table, data = model.table(frame, threshold), model.card.data
+    notes = [
+        *frame.attrs["notes"],
+        *drift_notes(feature_matrix(frame, data.features), data.features, data.rows),
+    ]
+    header = [*(f"{name}_input" if name in table else str(name) for name in kept.columns), *table.columns]
+    parts = kept.where(kept.notna(), None), table
+    columns = [column.tolist() for part in parts for _, column in part.items()]
+    return Predictions(header, list(zip(*columns, strict=True)), notes)
