@@ -7,7 +7,8 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from knndt.analysis.comparison import by_dataset, paired_groups, rankings
+from knndt.analysis.comparison import by_dataset, paired_groups
+from knndt.analysis.ranking import rankings
 from knndt.errors import counted
 from knndt.metric_names import METRICS
 from knndt.records.data import DataSummary

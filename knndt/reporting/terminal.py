@@ -7,8 +7,9 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from knndt.analysis.comparison import by_dataset, rankings
+from knndt.analysis.comparison import by_dataset
 from knndt.analysis.effects import win_counts
+from knndt.analysis.ranking import rankings
 from knndt.errors import listing
 from knndt.records.data import DataSummary
 from knndt.records.study import StudyRecord

@@ -4,16 +4,10 @@ from collections.abc import Sequence
 from itertools import combinations
 from typing import Any
 
-from knndt.analysis.comparison import (
-    FEWEST_DATASETS_FOR_A_TEST,
-    SIGNIFICANCE,
-    Ranking,
-    Scored,
-    are_paired,
-    difference,
-    leader,
-)
+from knndt.analysis.comparison import Assessed, are_paired, difference, leader
 from knndt.analysis.intervals import excludes_zero
+from knndt.analysis.ranking import SIGNIFICANCE, PairTest, Ranking, fewest_datasets
+from knndt.errors import counted, listing
 from knndt.metric_names import METRICS, loss_sign
 from knndt.records import Params
 from knndt.records.results import Estimate
@@ -54,7 +48,7 @@ def shown_metrics(record: StudyRecord) -> list[str]:
     return list(dict.fromkeys([record.protocol.metric, *usual]))[:3]
 
 
-def study_verdict(study: Scored) -> str:
+def study_verdict(study: Assessed) -> str:
     """What won, how good it is, and whether that beats knowing nothing."""
     record, result = study.record, study.result
     metric = record.protocol.metric
@@ -65,14 +59,14 @@ def study_verdict(study: Scored) -> str:
     )
 
 
-def _familiar_score(study: Scored) -> str:
+def _familiar_score(study: Assessed) -> str:
     metric = "roc_auc" if study.record.data.classes else "r2"
     if metric == study.record.protocol.metric:
         return ""
     return f" Its {METRICS[metric].label} is {with_interval(study.result.headline[metric])}."
 
 
-def cautions(studies: Sequence[Scored]) -> list[str]:
+def cautions(studies: Sequence[Assessed]) -> list[str]:
     """What to know before acting on one dataset's scores."""
     found = list(studies[0].record.data.cautions)
     for study in studies:
@@ -85,7 +79,7 @@ def cautions(studies: Sequence[Scored]) -> list[str]:
     return found
 
 
-def baseline_warning(study: Scored) -> str:
+def baseline_warning(study: Assessed) -> str:
     """A sentence, after a space, unless the model clearly beats the baseline."""
     change = study.result.over_baseline
     if loss_sign(study.record.protocol.metric) * change.value >= 0:
@@ -93,7 +87,7 @@ def baseline_warning(study: Scored) -> str:
     return "" if excludes_zero(change) else f" {study.record.model} does not clearly beat the baseline."
 
 
-def pair_verdict(first: Scored, second: Scored) -> str:
+def pair_verdict(first: Assessed, second: Assessed) -> str:
     names = f"{first.record.model} and {second.record.model}"
     if not are_paired(first, second):
         return f"{names} were evaluated in different ways, so they are not compared."
@@ -111,7 +105,7 @@ def pair_verdict(first: Scored, second: Scored) -> str:
     return f"No clear difference between {names}; {figures}."
 
 
-def pair_verdicts(studies: Sequence[Scored]) -> list[str]:
+def pair_verdicts(studies: Sequence[Assessed]) -> list[str]:
     """One dataset's models: all pairs of a few, or the leader against each of many."""
     if len(studies) <= 3:
         return [pair_verdict(first, second) for first, second in combinations(studies, 2)]
@@ -131,20 +125,30 @@ def score_caveat(record: StudyRecord) -> str:
 
 def ranking_verdict(ranking: Ranking) -> str:
     ranks = ", ".join(f"{model} {rank:.2f}" for model, rank in ranking.mean_ranks.items())
-    opening = (
+    models, datasets = len(ranking.mean_ranks), len(ranking.datasets)
+    sentences = [
         f"Mean rank by {METRICS[ranking.metric].label} ({ranking.evaluation}) over "
-        f"{len(ranking.datasets)} datasets: {ranks}."
-    )
-    if len(ranking.datasets) < FEWEST_DATASETS_FOR_A_TEST:
-        return f"{opening} With fewer than {FEWEST_DATASETS_FOR_A_TEST} datasets, no test can decide."
-    sentences = [opening]
+        f"{counted(datasets, 'dataset')}: {ranks}.",
+        *(f"One table, counted once: {listing(names)}." for names in ranking.datasets if len(names) > 1),
+    ]
+    if ranking.evaluation == "cv":
+        sentences.append("These scores are optimistic, so no test can decide.")
+    elif datasets < fewest_datasets(models):
+        among = f" among {models} models after Holm's correction" * (models > 2)
+        sentences.append(f"With fewer than {fewest_datasets(models)} datasets, no test can decide{among}.")
     if ranking.friedman_p is not None:
         found = "the models differ" if ranking.friedman_p < SIGNIFICANCE else "no clear difference"
         sentences.append(f"Friedman's test: {found} (p = {ranking.friedman_p:.2g}).")
-    for pair, p in ranking.pair_p.items():
-        better, worse = sorted(pair, key=ranking.mean_ranks.__getitem__)
-        found = f"{better} is better than {worse}"
-        if p >= SIGNIFICANCE:
-            found = f"No clear difference between {better} and {worse}"
-        sentences.append(f"{found} (Wilcoxon with Holm's correction, p = {p:.2g}).")
-    return " ".join(sentences)
+    return " ".join([*sentences, *map(_pair_test_verdict, ranking.pairs)])
+
+
+def _pair_test_verdict(test: PairTest) -> str:
+    names = f"{test.ahead} and {test.behind}"
+    if not test.untied:
+        return f"{names} tie on every dataset."
+    if not test.decidable:
+        return f"{names} differ on only {counted(test.untied, 'dataset')}, too few to decide."
+    found = f"{test.ahead} is better than {test.behind}"
+    if test.p >= SIGNIFICANCE:
+        found = f"No clear difference between {names}"
+    return f"{found} (Wilcoxon with Holm's correction, p = {test.p:.2g})."

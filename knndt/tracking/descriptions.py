@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from knndt.analysis.comparison import rankings
+from knndt.analysis.ranking import rankings
 from knndt.metric_names import METRICS
 from knndt.records.results import Ablation
 from knndt.records.study import StudyRecord, Trial
