@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from typing import Protocol, TypeVar
 
-import numpy as np
-
-from knndt.analysis.intervals import estimate
+from knndt.analysis.intervals import Performance
 from knndt.errors import UserError, listing
 from knndt.metric_names import loss_sign
-from knndt.records.results import Estimate, Result
+from knndt.records.results import Estimate, HeldOut, Result
 from knndt.records.study import StudyRecord
 
 
@@ -18,6 +16,8 @@ class Assessed(Protocol):
 
     @property
     def result(self) -> Result: ...
+
+    def held_out(self) -> HeldOut: ...
 
 
 S = TypeVar("S", bound=Assessed)
@@ -62,6 +62,9 @@ def leader(studies: Sequence[S]) -> S:
 
 def difference(first: Assessed, second: Assessed, metric: str) -> Estimate:
     """The first's headline score minus the second's, for studies that are paired."""
-    a, b = first.result, second.result
-    samples = np.subtract(a.samples[metric], b.samples[metric])
-    return estimate(a.headline[metric].value - b.headline[metric].value, samples, first.record.protocol)
+    return _performance(second).change(_performance(first), metric)
+
+
+def _performance(study: Assessed) -> Performance:
+    scores = {name: own.value for name, own in study.result.headline.items()}
+    return Performance.of(study.record, scores, study.held_out())

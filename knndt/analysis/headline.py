@@ -1,56 +1,98 @@
 """Refits what was chosen for each outer split, and scores it and the baseline on the held-out rows."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from knndt.analysis.intervals import estimate, score_estimate
-from knndt.analysis.judging import Judge, Judgement, pooled
+from knndt.analysis.intervals import Performance
 from knndt.errors import RunError
+from knndt.metric_names import METRICS_BY_TASK
 from knndt.parallel.workers import Workers
 from knndt.records import Params
-from knndt.records.results import Estimate, HeldOut
-from knndt.records.study import Protocol
+from knndt.records.results import HeldOut
 from knndt.resampling.folds import Split
+from knndt.search.engine import fold_mean
 from knndt.search.learner import Learner
+from knndt.search.metrics import CURVES, measure
 from knndt.search.plan import StudyPlan
 from knndt.search.problem import Problem
 
 
 @dataclass(frozen=True, eq=False)
+class Judgement(Performance):
+    """A performance fresh from the splits, with what is stored beside it."""
+
+    samples: dict[str, list[float]]  # per metric, each split's score
+    curves: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Judge:
+    """All that scoring needs of a plan, so that a worker can be sent it."""
+
+    metrics: list[str]
+    splits: list[Split]
+    groups: np.ndarray  # per row of the table
+    test_share: float
+
+    @classmethod
+    def of(cls, plan: StudyPlan) -> Self:
+        metrics, folds = list(METRICS_BY_TASK[plan.learner.task]), plan.folds
+        return cls(metrics, folds.outer, folds.bundles, folds.protocol.test_share)
+
+    def judge(self, problem: Problem, predictions: Sequence[np.ndarray]) -> Judgement:
+        """Each split's (rows, classes) predictions.
+
+        A score is the mean over the splits, as pooled predictions can put a constant model below chance.
+        """
+        tests = [split.test for split in self.splits]
+        measured = [
+            measure(problem, own[None], problem.target[test], [*self.metrics, CURVES])
+            for own, test in zip(predictions, tests, strict=True)
+        ]
+        samples = {name: [float(one[name][0]) for one in measured] for name in self.metrics}
+        rows, joined = np.concatenate(tests), np.concatenate(predictions)
+        return Judgement(
+            scores={name: sum(values) / len(values) for name, values in samples.items()},
+            held_out=HeldOut(
+                rows=rows,
+                split=np.repeat(np.arange(len(tests)), [len(test) for test in tests]),
+                truth=problem.target[rows],
+                predictions=joined,
+                decisions=joined.argmax(axis=1) if problem.n_classes else joined[:, 0],
+                groups=self.groups[rows],
+            ),
+            positive=problem.positive,
+            test_share=self.test_share,
+            samples=samples,
+            curves=fold_mean([one[CURVES][0] for one in measured]),
+        )
+
+
+@dataclass(frozen=True, eq=False)
 class Headline:
-    protocol: Protocol
     outer_params: list[Params]
     model: Judgement
     baseline: Judgement
-    held_out: HeldOut
-    positive: int
     fit_seconds: float
     predict_seconds: float
 
-    def estimates(self) -> dict[str, Estimate]:
-        scores, samples = self.model.scores, self.model.samples
-        return {
-            name: score_estimate(name, scores[name], samples[name], self.protocol, self._cases(name))
-            for name in scores
-        }
 
-    def _cases(self, metric: str) -> int:
-        """The held-out rows that a score rests on."""
-        truth = self.held_out.truth[np.unique(self.held_out.rows, return_index=True)[1]]
-        if self.positive < 0 or metric in ("accuracy", "brier"):
-            return len(truth)
-        positives = int((truth == self.positive).sum())
-        negatives = len(truth) - positives
-        return {"recall": positives, "specificity": negatives}.get(metric, min(positives, negatives))
-
-    def change(self, start: Judgement, end: Judgement) -> Estimate:
-        """The objective's paired change."""
-        metric = self.protocol.metric
-        samples = end.samples[metric] - start.samples[metric]
-        return estimate(end.scores[metric] - start.scores[metric], samples, self.protocol)
+def assess(plan: StudyPlan, outer_params: list[Params], workers: Workers) -> Headline:
+    problem, judge = plan.problem, Judge.of(plan)
+    units = ((plan.learner, params, split) for params, split in zip(outer_params, judge.splits, strict=True))
+    predictions, fit_seconds, predict_seconds = zip(*workers.map(refit, units), strict=True)
+    return Headline(
+        outer_params=outer_params,
+        model=judge.judge(problem, predictions),
+        baseline=judge.judge(problem, [_baseline(problem, split) for split in judge.splits]),
+        # Medians, as the first fit may also load a kernel.
+        fit_seconds=float(np.median(fit_seconds)),
+        predict_seconds=float(np.median(predict_seconds)),
+    )
 
 
 class RefitError(RunError):
@@ -58,61 +100,30 @@ class RefitError(RunError):
 
 
 class Refit(NamedTuple):
-    judgement: Judgement
     predictions: np.ndarray
     fit_seconds: float
     predict_seconds: float
 
 
-def assess(plan: StudyPlan, outer_params: list[Params], workers: Workers) -> Headline:
-    problem, splits = plan.problem, plan.folds.outer
-    judge = Judge.of(plan, every_interval=True)
-    units = ((plan.learner, params, split, judge) for params, split in zip(outer_params, splits, strict=True))
-    refits = list(workers.map(refit, units))
-    judge = Judge.of(plan, every_interval=False)
-    rows = np.concatenate([split.test for split in splits])
-    predictions = np.concatenate([one.predictions for one in refits])
-    return Headline(
-        protocol=plan.record.protocol,
-        outer_params=outer_params,
-        model=pooled([one.judgement for one in refits]),
-        baseline=pooled([_baseline(problem, split, judge) for split in splits]),
-        held_out=HeldOut(
-            rows=rows,
-            split=np.repeat(np.arange(len(splits)), [len(split.test) for split in splits]),
-            truth=problem.target[rows],
-            predictions=predictions,
-            decisions=predictions.argmax(axis=1) if problem.n_classes else predictions[:, 0],
-        ),
-        positive=problem.positive,
-        # Medians, as the first fit may also load a kernel.
-        fit_seconds=float(np.median([one.fit_seconds for one in refits])),
-        predict_seconds=float(np.median([one.predict_seconds for one in refits])),
-    )
-
-
-def refit(problem: Problem, learner: Learner, params: Params, split: Split, judge: Judge) -> Refit:
-    test, start = split.test, time.perf_counter()
+def refit(problem: Problem, learner: Learner, params: Params, split: Split) -> Refit:
+    start = time.perf_counter()
     try:
         fitted = learner.fit_one(problem, split.train, params)
         middle = time.perf_counter()
-        predictions = fitted.predict(problem.features[test])
+        predictions = fitted.predict(problem.features[split.test])
     except MemoryError:
         raise
     except Exception as error:
         raise RefitError(
             f"The winner {params} failed when refitted: {type(error).__name__}: {error}"
         ) from error
-    end = time.perf_counter()
-    return Refit(
-        judge.judge(problem, predictions, problem.target[test]), predictions, middle - start, end - middle
-    )
+    return Refit(predictions, middle - start, time.perf_counter() - middle)
 
 
-def _baseline(problem: Problem, split: Split, judge: Judge) -> Judgement:
+def _baseline(problem: Problem, split: Split) -> np.ndarray:
     """Answers every row with the training rows' class shares, or their mean."""
-    known, truth = problem.target[split.train], problem.target[split.test]
+    known = problem.target[split.train]
     answer = (
         np.bincount(known, minlength=problem.n_classes) / len(known) if problem.n_classes else [known.mean()]
     )
-    return judge.judge(problem, np.tile(answer, (len(truth), 1)), truth)
+    return np.tile(answer, (len(split.test), 1))

@@ -50,7 +50,7 @@ class Result(Record):
     best_params: Params
     cv: Scores
     headline: dict[str, Estimate]  # nested, test or cv, as `StudyRecord.headline` says
-    samples: dict[str, list[float]]  # per metric: each outer fold's score, or each bootstrap resample's
+    samples: dict[str, list[float]]  # per metric: each outer split's score
     curves: Curves  # held out
     baseline: Scores
     over_baseline: Estimate  # the objective, minus the baseline's on the same rows
@@ -77,6 +77,8 @@ class HeldOut:
     truth: np.ndarray  # class codes or targets
     predictions: np.ndarray  # a column per class, or one for regression
     decisions: np.ndarray  # the class code that each row was given; for regression, its prediction
+    groups: np.ndarray  # rows with the same code are never parted, and count as one in an interval
+    design_effect: float = 1.0  # the factor on a variance for groups that `groups` does not show
 
 
 @dataclass(frozen=True, eq=False)

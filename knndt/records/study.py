@@ -26,7 +26,7 @@ class Protocol(Record):
     seed: int
     folds: int  # of the logged search; 1 is a single 80/20 validation split
     repeats: int
-    outer_splits: int  # behind the headline; 1 is a single 80/20 split, whose intervals are a bootstrap's
+    outer_splits: int  # behind the headline; 1 is a single 80/20 split
     inner_folds: int | None  # of the search inside an outer split; nested only
     test_share: float  # n_test / n_train of the outer splits
     groups: int | None  # how many groups, where the user's column or copied rows tie rows together

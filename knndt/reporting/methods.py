@@ -234,19 +234,12 @@ def _intervals(studies: Sequence[FinishedStudy]) -> str:
     opening = "Approximate 95% intervals" + (
         ", also of paired differences between models," * (len(studies) > 1)
     )
-    if protocol.outer_splits > 1:
-        repeats = f" For a model's own scores, that variance counts the {protocol.folds} folds of one repeat."
-        return (
-            f"{opening} use the corrected variance of Nadeau and Bengio over the {protocol.outer_splits} "
-            f"folds' scores, and Student's t with {counted(protocol.outer_splits - 1, 'degree')} of freedom."
-            + repeats
-            * (protocol.repeats > 1)
-        )
-    resamples = len(studies[0].result.samples[protocol.metric])
-    units = "groups of test rows" if protocol.groups else "test rows"
+    units = "group of held-out rows" if protocol.groups else "held-out row"
+    between = ", and adds the variance between the folds' models" * (protocol.outer_splits > 1)
     return (
-        f"{opening} are percentiles of {resamples:,} bootstrap resamples of the {units}, "
-        "with a small-sample correction."
+        f"{opening} rest on the influence of each {units} on the metric (the infinitesimal jackknife). The "
+        f"variance is inflated by the ratio of test to training rows, after Nadeau and Bengio{between}. The "
+        "limits use Student's t, and allow for skewness as Wilson's interval does."
     )
 
 

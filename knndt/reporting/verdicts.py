@@ -7,7 +7,7 @@ from typing import Any
 from knndt.analysis.comparison import Assessed, are_paired, difference, leader
 from knndt.analysis.intervals import excludes_zero
 from knndt.analysis.ranking import SIGNIFICANCE, PairTest, Ranking, fewest_datasets
-from knndt.errors import counted, listing
+from knndt.errors import UserError, counted, listing
 from knndt.metric_names import METRICS, loss_sign
 from knndt.records import Params
 from knndt.records.results import Estimate
@@ -92,9 +92,12 @@ def pair_verdict(first: Assessed, second: Assessed) -> str:
     if not are_paired(first, second):
         return f"{names} were evaluated in different ways, so they are not compared."
     metric = first.record.protocol.metric
-    if loss_sign(metric) * difference(first, second, metric).value > 0:
+    if leader([first, second]) is second:
         first, second = second, first
-    gap = difference(first, second, metric)
+    try:
+        gap = difference(first, second, metric)
+    except UserError as damage:
+        return f"{names} are not compared. {damage}"
     figures = (
         f"{METRICS[metric].label}, {first.record.model} minus {second.record.model}: {with_interval(gap)}"
     )

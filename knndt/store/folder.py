@@ -155,7 +155,7 @@ class FinishedStudy:
         return {name: estimate.value for name, estimate in headline.items()}
 
     def held_out(self) -> HeldOut:
-        return HeldOut(**upgraded_held_out(load_arrays(self.files.held_out)))
+        return HeldOut(**upgraded_held_out(load_arrays(self.files.held_out), self.files.held_out))
 
     def boundaries(self) -> Boundaries | None:
         """None where the table has fewer than two numeric columns."""

@@ -10,15 +10,33 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from knndt.errors import UserError
 from knndt.records import FORMAT_VERSION
+from knndt.records.results import HeldOut
+from knndt.records.study import StudyRecord
+from knndt.store.format_1 import stand_in_groups, with_todays_intervals
 
 Fields = dict[str, Any]
 # From a record's fields in one format, and its file, to its fields in the next.
 Migration = Callable[[Fields, Path], Fields]
 
+
+def _todays_intervals(result: Fields, path: Path) -> Fields:
+    file = path.with_name("held-out.npz")
+    with np.load(file, allow_pickle=False) as arrays:
+        held = HeldOut(**upgraded_held_out(dict(arrays), file))
+    return with_todays_intervals(result, _record_above(path), held)
+
+
+def _record_above(path: Path) -> StudyRecord:
+    file = path.parent.with_name("study.json")
+    return StudyRecord.model_validate(upgraded("StudyRecord", json.loads(file.read_bytes()), file))
+
+
 # By the format that they read, then by the name of the record's class.
-MIGRATIONS: dict[int, dict[str, list[Migration]]] = {1: {}}
+MIGRATIONS: dict[int, dict[str, list[Migration]]] = {1: {"Result": [_todays_intervals]}}
 
 # A saved pipeline names the module of each step's class. These have moved since.
 MOVED_CLASSES = {
@@ -43,10 +61,14 @@ def upgraded(kind: str, fields: Fields, path: Path) -> Fields:
     return fields | {"format": FORMAT_VERSION}
 
 
-def upgraded_held_out(arrays: Fields) -> Fields:
-    """Format 1 gave each row its most probable class."""
+def upgraded_held_out(arrays: Fields, path: Path) -> Fields:
+    """Format 1 gave each row its most probable class, and did not keep its group."""
+    if "groups" in arrays:
+        return arrays
     values = arrays["predictions"]
-    return {"decisions": values.argmax(axis=1) if values.shape[1] > 1 else values[:, 0]} | arrays
+    arrays = {"decisions": values.argmax(axis=1) if values.shape[1] > 1 else values[:, 0]} | arrays
+    result = json.loads(path.with_name("result.json").read_bytes())
+    return arrays | stand_in_groups(arrays, _record_above(path), result, path.parent.with_name("folds.npz"))
 
 
 def upgraded_pipeline(saved: bytes) -> bytes:

@@ -48,7 +48,7 @@ class Study:
                 start_forest(plan, self.workers)  # it grows while the model is saved
             tree, smallest_leaf = self._store_model(best.params, files)
             importances = column_importances(plan, headline, ablated, self.workers)
-            save_arrays(files.held_out, vars(headline.held_out))
+            save_arrays(files.held_out, vars(headline.model.held_out))
             if boundaries := decision_boundaries(plan, best.params, importances):
                 save_arrays(files.boundaries, vars(boundaries))
 
@@ -59,11 +59,11 @@ class Study:
             best_trial=best.number,
             best_params=best.params,
             cv=best.scores,
-            headline=headline.estimates(),
-            samples={name: samples.tolist() for name, samples in headline.model.samples.items()},
+            headline=headline.model.estimates(),
+            samples=headline.model.samples,
             curves=as_curves(plan.problem, headline.model.curves),
             baseline=headline.baseline.scores,
-            over_baseline=headline.change(headline.baseline, headline.model),
+            over_baseline=headline.baseline.change(headline.model, plan.record.protocol.metric),
             outer_params=headline.outer_params,
             fit_seconds=headline.fit_seconds,
             predict_seconds=headline.predict_seconds,

@@ -8,7 +8,6 @@ from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.pipeline import Pipeline
 
 from knndt import FeatureScaler, KNNClassifier, TreeClassifier
-from knndt.analysis.comparison import difference
 from knndt.models.encoding import Encoder
 from knndt.reporting.verdicts import pair_verdict, study_verdict
 from tests.tables import clinic, noise, quick
@@ -73,35 +72,6 @@ def test_on_noise_the_best_trial_is_lucky_and_the_nested_score_is_not(sampler):
     assert lucky > nested + 0.04
 
 
-def corrected_interval(values):
-    margin = stats.t.ppf(0.975, 4) * np.sqrt(np.var(values, ddof=1) * (1 / 5 + 24 / 96))
-    return pytest.approx([np.mean(values), np.mean(values) - margin, np.mean(values) + margin])
-
-
-def test_intervals_and_paired_differences_use_the_corrected_variance(result):
-    knn, tree = (np.array(result[name].stored.result.samples["brier"]) for name in ("knn", "tree"))
-    assert list(result["knn"].scores.loc["brier", ["score", "low", "high"]]) == corrected_interval(knn)
-    gap = difference(result["knn"].stored, result["tree"].stored, "brier")
-    assert [gap.value, gap.low, gap.high] == corrected_interval(knn - tree)
-
-
-def test_repeats_do_not_narrow_a_scores_interval():
-    knn = quick(clinic(), model="knn", cv={"repeats": 3})
-    margin = (
-        stats.t.ppf(0.975, 14) * np.std(knn.stored.result.samples["brier"], ddof=1) * np.sqrt(1 / 5 + 1 / 4)
-    )
-    assert knn.scores.loc["brier", "high"] - knn.scores.loc["brier", "score"] == pytest.approx(margin)
-
-
-def test_a_perfect_score_gets_the_exact_binomial_bound():
-    frame = clinic().assign(target=lambda rows: rows["pain"] == "severe")
-    scores = quick(frame, model="tree").scores
-    low = scores["low"]
-    assert scores.loc["brier", "score"] == 0 < scores.loc["brier", "high"]
-    for metric, cases in (("accuracy", 120), ("recall", int(frame["target"].sum()))):
-        assert low[metric] == pytest.approx(stats.binomtest(cases, cases).proportion_ci().low)
-
-
 def test_the_baseline_knows_only_the_training_rows_class_shares(result):
     problem, folds = result.plan.problem, result.plan.folds
     theirs = cross_validate(
@@ -119,7 +89,10 @@ def test_ablation_refits_each_folds_winner_without_all_of_a_columns_levels(resul
     for params, (train, test) in zip(stored.outer_params, pairs(knn.plan.folds.outer), strict=True):
         fitted = pipeline((0, 0), params["scaler"], KNNClassifier(params["k"])).fit(X[train], y[train])
         without.append(brier_score_loss(y[test], fitted.predict_proba(X[test])))
-    assert list(knn.ablation.loc["pain"]) == corrected_interval(np.subtract(without, stored.samples["brier"]))
+    change, low, high = knn.ablation.loc["pain"]
+    assert (
+        low < change == pytest.approx(np.mean(without) - np.mean(stored.samples["brier"])) and change < high
+    )
 
 
 def test_all_four_importances_find_the_signal(result):
@@ -137,7 +110,7 @@ def test_linear_importances_are_coefficients_on_standardised_columns():
 
 
 def test_verdicts_say_when_nothing_is_learnt_and_when_one_model_is_better():
-    useless = quick(noise(120, 3))
+    useless = quick(noise(120, 3), metric="roc_auc")
     assert "beat the baseline" in study_verdict(useless["knn"].stored)
     assert pair_verdict(useless["knn"].stored, useless["tree"].stored).startswith("No clear difference")
     step = quick(noise(200, 30).assign(target=lambda rows: rows["x0"] > 0))
@@ -146,17 +119,19 @@ def test_verdicts_say_when_nothing_is_learnt_and_when_one_model_is_better():
 
 
 @pytest.mark.parametrize("folds", [5, 1])
-def test_holdout_chooses_without_the_test_rows_and_bootstraps_them(folds):
+def test_holdout_chooses_without_the_test_rows(folds):
     result = quick(clinic(500), model="knn", evaluation="holdout", cv={"folds": folds, "repeats": 1})
     [test] = result.plan.folds.outer
     assert len(result.plan.folds.search) == folds
     assert all(not set(test.test) & {*split.train, *split.test} for split in result.plan.folds.search)
     score, low, high = result.scores.loc["accuracy", ["score", "low", "high"]]
-    assert [low, high] == pytest.approx(stats.binom.ppf([0.025, 0.975], 100, score) / 100, abs=0.021)
+    assert [low, high] == pytest.approx(
+        stats.binomtest(round(100 * score), 100).proportion_ci(method="wilson"), abs=0.021
+    )
     assert "nested_brier" not in result.leaderboard and "test_brier" in result.leaderboard
 
 
-def test_the_bootstrap_resamples_whole_groups():
+def test_a_groups_rows_count_as_one():
     def width(frame, **keys):
         scores = quick(frame, model="tree", evaluation="holdout", **keys).scores
         return scores.loc["brier", "high"] - scores.loc["brier", "low"]

@@ -27,11 +27,11 @@ def changed(study, protocol=(), **fields):
                 "with 5 inner folds",
                 "stratified by class and shared by the models",
                 "The positive class was “>50K”",
-                "Student's t with 5 degrees of freedom",
+                "the variance between the folds' models",
                 "by leaving it out",
                 f"Optuna {version('optuna')}",
             ],
-            ["bootstrap", "optimistic", "TPE", "never separated"],
+            ["group of", "optimistic", "TPE", "never separated"],
         ),
         (
             "many_classes",
@@ -59,9 +59,9 @@ def changed(study, protocol=(), **fields):
                 "of the training rows",
                 "test rows of an 80/20 split",
                 "(from “patient”) were never separated, which gave 30 independent groups",
-                "bootstrap resamples of the groups",
+                "each group of held-out rows",
             ],
-            ["nested", "Nadeau", "For knn, we selected"],
+            ["nested", "folds' models", "For knn, we selected"],
         ),
         (
             "unusual_settings",
@@ -85,7 +85,7 @@ def test_a_single_outer_split_with_copied_rows(stored):
 
     assert "in an outer loop of a single 80/20 split" in paragraph
     assert "duplicated rows (4 beyond the first of each) were never separated." in paragraph
-    assert "bootstrap" in paragraph
+    assert "folds' models" not in paragraph
     assert "between models" not in paragraph
 
 
