@@ -9,7 +9,7 @@ from knndt.data.options import DataOptions
 from knndt.errors import UserError
 
 if TYPE_CHECKING:
-    from knndt.data.table import Table
+    from knndt.data.read.table import RawTable
 
 _UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases"
 _TIMEOUT_SECONDS = 5
@@ -83,8 +83,8 @@ BUILT_IN = {
 }
 
 
-def read_built_in(name: str) -> "Table":
-    from knndt.data.files import read_table
+def read_built_in(name: str) -> "RawTable":
+    from knndt.data.read.files import read_table
 
     built_in = BUILT_IN[name]
     if (download := built_in.download) is None:
@@ -98,10 +98,10 @@ def read_built_in(name: str) -> "Table":
     return table
 
 
-def _read_bundled(name: str, target: str) -> "Table":
+def _read_bundled(name: str, target: str) -> "RawTable":
     from sklearn import datasets
 
-    from knndt.data.table import from_frame
+    from knndt.data.read.table import from_frame
 
     in_own_units = {"scaled": False} if name == "diabetes" else {}
     bunch = getattr(datasets, f"load_{name}")(as_frame=True, **in_own_units)

@@ -19,3 +19,5 @@ class Dataset:
     hash: str  # of the names and values above, so however the file was saved
     # What else decides how a model reads new rows. It is part of a study's id, so keep it empty if unused.
     reading: dict[str, Any] = field(default_factory=dict)
+    # float64, ordered as time is, with NaN for a gap: days since 1970, or the numbers of `summary.time`.
+    times: np.ndarray | None = None

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from knndt.data.cells import UNSEEN
+from knndt.data.matrix import UNSEEN
 from knndt.records.data import Column
 
 MOST_ROWS = 0.5  # a few such rows are ordinary
@@ -13,9 +13,10 @@ MOST_ROWS = 0.5  # a few such rows are ordinary
 def drift_notes(matrix: np.ndarray, columns: Sequence[Column], training_rows: int) -> Iterator[str]:
     for column, values in zip(columns, matrix.T, strict=True):
         of_all = f"of {len(values):,} rows"
-        gaps = int(np.isnan(values).sum())
+        gaps = int((values == len(column.levels) - 1 if column.gap_level else np.isnan(values)).sum())
         if gaps > (MOST_ROWS + column.missing / training_rows) * len(values):
-            yield f"'{column.name}' is missing in {gaps:,} {of_all}, and was filled in."
+            filled_in = "" if column.gap_level else ", and was filled in"
+            yield f"'{column.name}' is missing in {gaps:,} {of_all}{filled_in}."
         if column.kind == "categorical" and (unseen := int((values == UNSEEN).sum())):
             yield f"'{column.name}' has a category that training never saw in {unseen:,} {of_all}."
         if column.min is not None and column.max is not None and column.kind == "numeric":

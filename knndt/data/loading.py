@@ -7,22 +7,35 @@ import pandas as pd
 from knndt.data import limits
 from knndt.data.builtin import BUILT_IN, BuiltIn, read_built_in
 from knndt.data.dataset import Dataset
-from knndt.data.files import read_table
-from knndt.data.header import find_table
+from knndt.data.infer.understanding import understand
 from knndt.data.options import DataOptions
-from knndt.data.table import from_frame, refuse_repeated_names
-from knndt.data.text import name_key
-from knndt.data.understanding import understand
+from knndt.data.problems import naming
+from knndt.data.read.files import read_table
+from knndt.data.read.header import find_table
+from knndt.data.read.table import from_frame, refuse_repeated_names
+from knndt.data.values.text import name_key
 from knndt.errors import UserError
 
 
 def load_dataset(
-    options: DataOptions, frame: pd.DataFrame | None = None, *, target_required: bool = True
+    options: DataOptions,
+    frame: pd.DataFrame | None = None,
+    *,
+    target_required: bool = True,
+    time: str | None = None,
 ) -> Dataset:
     """Reads `frame` if there is one, else `options.source`.
 
-    Without `target_required`, a table that could not be trained on is still described.
+    Without `target_required`, a table that could not be trained on is still described. `time` names
+    the column that orders the rows, which is then no feature.
     """
+    with naming(options.source if frame is None else None):
+        return _load(options, frame, target_required, time)
+
+
+def _load(
+    options: DataOptions, frame: pd.DataFrame | None, target_required: bool, time: str | None
+) -> Dataset:
     source, credit = options.source, None
     if frame is not None:
         table = from_frame(frame)
@@ -39,8 +52,7 @@ def load_dataset(
     if options.columns:
         table.rename(options.columns)
     refuse_repeated_names(list(table.frame.columns))
-    table.frame.attrs = {"decimal": options.decimal}
-    return understand(table, options, credit, target_required)
+    return understand(table, options, credit, target_required, time)
 
 
 def _with_defaults(options: DataOptions, built_in: BuiltIn) -> DataOptions:

@@ -4,43 +4,53 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
-from knndt.data.files import read_table
-from knndt.data.grid import Grid
-from knndt.data.header import TOP_ROWS, find_table, is_word
-from knndt.data.numbers import is_number
+from knndt.data.drift import drift_notes
 from knndt.data.options import DataOptions
-from knndt.data.table import Table
-from knndt.data.text import GAPS, level_key, name_key
-from knndt.errors import UserError
+from knndt.data.places import names_by_place
+from knndt.data.problems import naming
+from knndt.data.read.files import read_table
+from knndt.data.read.grid import Grid
+from knndt.data.read.header import TOP_ROWS, find_table, is_word
+from knndt.data.read.table import RawTable
+from knndt.data.reader import ColumnReader, NewRows
+from knndt.data.values.markers import GAPS
+from knndt.data.values.numbers import is_number
+from knndt.data.values.text import level_key, name_key
+from knndt.errors import UserError, counted
 from knndt.records.data import DataSummary
 
 _UNUSED_SEPARATOR = "\x1f"
 
 
-def read_new_rows(path: Path, summary: DataSummary, options: DataOptions | None = None) -> pd.DataFrame:
-    """All the file's columns, with cells as written. The index says which line each row came from.
+def read_new_rows(
+    path: Path, summary: DataSummary, options: DataOptions | None = None, reader: ColumnReader | None = None
+) -> NewRows:
+    """A row for each of the file's, as the model's first step, `reader`, reads them.
 
     Of `options`, only the sheet, the separator, the decimal mark and the encoding are used.
-    `attrs["notes"]` lists what was skipped or chosen on the way.
     """
     options = options or DataOptions()
-    table = _lone_column(path, options, summary) or _read(path, options, summary)
-    frame = table.frame
-    if frame.empty:
-        raise UserError(f"'{path.name}' has no rows below its header.")
-    if summary.header and (table.positional or not _names_features(list(frame.columns), summary)):
-        frame = frame.set_axis(_names_by_place(frame.shape[1], summary.header, summary.target), axis=1)
-    frame.attrs = {"decimal": options.decimal, "notes": table.notes}
-    return frame
+    with naming(path):
+        table = _lone_column(path, options, summary) or _read(path, options, summary)
+        cells, notes = table.frame, table.notes
+        if summary.header and (table.positional or not _names_features(list(cells.columns), summary)):
+            cells = cells.set_axis(names_by_place(cells, summary.header, summary), axis=1)
+        if empty := table.empty_rows:
+            unit = cells.index.name
+            cells = cells.reindex(cells.index.union(empty).rename(unit), fill_value="")
+            notes.append(f"Kept {counted(len(empty), 'row')} without any value (first: {unit} {empty[0]}).")
+        if cells.empty:
+            raise UserError(f"'{path.name}' has no rows below its header.")
+        features = (reader or ColumnReader.of(summary)).read(cells, options.decimal)
+    return NewRows(cells, features, [*notes, *drift_notes(features, summary.features, summary.rows)])
 
 
-def _read(path: Path, options: DataOptions, summary: DataSummary) -> Table:
+def _read(path: Path, options: DataOptions, summary: DataSummary) -> RawTable:
     return read_table(path, options, lambda grid: _find_table(grid, summary))
 
 
-def _lone_column(path: Path, options: DataOptions, summary: DataSummary) -> Table | None:
+def _lone_column(path: Path, options: DataOptions, summary: DataSummary) -> RawTable | None:
     """A file of just the model's one feature, whose spaces and commas separate nothing."""
     if len(summary.features) > 1:
         return None
@@ -51,7 +61,7 @@ def _lone_column(path: Path, options: DataOptions, summary: DataSummary) -> Tabl
     return None
 
 
-def _find_table(grid: Grid, summary: DataSummary) -> Table:
+def _find_table(grid: Grid, summary: DataSummary) -> RawTable:
     rows = grid.top(TOP_ROWS)
     wanted = {name_key(column.name) for column in summary.features}
     start = int(np.argmax([len(wanted & set(map(name_key, row))) for row in rows]))
@@ -86,7 +96,8 @@ def _width(grid: Grid, start: int, header: list[str], summary: DataSummary) -> i
     if written < full or grid.filled[start:, full - 1 :].any():
         return min(written, full)
     # The last cells are all empty: either gaps, or trailing separators in a file that has no target.
-    cells = set(map(level_key, grid.cells.iloc[start:, header.index(summary.target)].unique())) - GAPS
+    labels = grid.cells.iloc[start:, header.index(summary.target)].unique()
+    cells = {level_key(cell) for cell in labels if name_key(cell) not in GAPS}
     if header[-1] == summary.target or cells <= set(map(level_key, summary.classes)):
         return full
     if summary.task == "classification":
@@ -94,15 +105,4 @@ def _width(grid: Grid, start: int, header: list[str], summary: DataSummary) -> i
     raise UserError(
         f"Every line ends in an empty cell, so it is unclear whether the file holds '{summary.target}'. "
         "Give the file a header."
-    )
-
-
-def _names_by_place(width: int, header: list[str], target: str) -> list[str]:
-    if width == len(header):
-        return header
-    if width == len(header) - 1:
-        return [name for name in header if name != target]
-    raise UserError(
-        f"The file has {width} columns and not the model's column names. Without those names it needs "
-        f"{len(header)} columns, or {len(header) - 1} without the target, in the order used for training."
     )

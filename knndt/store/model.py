@@ -12,6 +12,7 @@ import pandas as pd
 import yaml
 from sklearn.pipeline import Pipeline
 
+from knndt.data.reader import NewRows
 from knndt.errors import UserError, listing
 from knndt.models.base import SharedEstimator
 from knndt.models.extensions import is_reference
@@ -64,7 +65,7 @@ class SavedModel:
     card: ModelCard
     pipeline: Pipeline
 
-    def table(self, rows: pd.DataFrame, threshold: float | None = None) -> pd.DataFrame:
+    def table(self, rows: pd.DataFrame | NewRows, threshold: float | None = None) -> pd.DataFrame:
         """`prediction`, then a column per class. From `threshold` up, the positive class is predicted."""
         positive = self.card.data.positive
         if threshold is not None and positive is None:

@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from knndt.config.sources import load_config, make_importable
-from knndt.data.cells import feature_matrix, find_column
-from knndt.data.drift import drift_notes
 from knndt.data.new_rows import read_new_rows
+from knndt.data.read.table import find_column
 from knndt.errors import unknown
 from knndt.store.model import open_model
 
@@ -35,14 +34,10 @@ def predict_file(
     if trust:
         make_importable(Path.cwd())
     model = open_model(export, trust)
-    frame = read_new_rows(file, model.card.data, options)
-    kept = frame[[find_column(list(frame.columns), name) for name in keep]].astype(object)
-    table, data = model.table(frame, threshold), model.card.data
-    notes = [
-        *frame.attrs["notes"],
-        *drift_notes(feature_matrix(frame, data.features), data.features, data.rows),
-    ]
+    rows = read_new_rows(file, model.card.data, options, model.pipeline["columns"])
+    kept = rows.cells[[find_column(rows.cells.columns, name) for name in keep]].astype(object)
+    table = model.table(rows, threshold)
     header = [*(f"{name}_input" if name in table else str(name) for name in kept.columns), *table.columns]
     parts = kept.where(kept.notna(), None), table
     columns = [column.tolist() for part in parts for _, column in part.items()]
-    return Predictions(header, list(zip(*columns, strict=True)), notes)
+    return Predictions(header, list(zip(*columns, strict=True)), rows.notes)

@@ -20,11 +20,14 @@ def save(tmp_path):
 def load(save):
     """Loads a DataFrame, a path or a file's text, with `y` as the target unless told otherwise."""
 
-    def read(data, target="y", target_required=True, **options):
+    def read(data, target="y", target_required=True, time=None, **options):
         frame = data if isinstance(data, pd.DataFrame) else None
         source = None if frame is not None else str(save(data) if isinstance(data, str | bytes) else data)
         return load_dataset(
-            DataOptions(source=source, target=target, **options), frame, target_required=target_required
+            DataOptions(source=source, target=target, **options),
+            frame,
+            target_required=target_required,
+            time=time,
         )
 
     return read

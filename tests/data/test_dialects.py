@@ -9,7 +9,6 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from knndt.data.cells import feature_matrix
 from knndt.data.loading import load_dataset
 from knndt.data.new_rows import read_new_rows
 from knndt.data.options import DataOptions
@@ -99,7 +98,7 @@ def test_any_dialect_reads_back_exactly(seed, dialect):
         path.write_bytes(written(columns, **dialect))
         names = None if dialect["header"] else list(columns)
         dataset = load_dataset(DataOptions(source=str(path), target="y", columns=names))
-        again = feature_matrix(read_new_rows(path, dataset.summary), dataset.summary.features)
+        again = read_new_rows(path, dataset.summary).features
     found = {"y": [dataset.labels[code] for code in dataset.target]}
     for column, values in zip(dataset.summary.features, dataset.features.T, strict=True):
         found[column.name] = [

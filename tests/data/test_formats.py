@@ -169,7 +169,7 @@ def test_lines_are_counted_past_a_cell_that_spans_two(load, clinic):
         ("t.csv", b"\n \n", "is empty"),
         ("t.csv", b"a,y\n" + b"1,no\n" * 50 + b"2,n\0o\n", "Line 52 has a NUL"),
         ("t.csv", b"a,y\n", "Too few rows"),
-        ("t.csv", b"a,A,y\n1,2,3\n", "More than one column is named 'a'"),
+        ("t.csv", b"a,a,y\n1,2,3\n", "More than one column is named 'a'"),
         ("t.csv", b"\x89PNG\x00\x00\x00\x81\x00\x00\x00", "is not text"),
         pytest.param("t.csv", b"x" * 10**6, "Cannot read line 1", id="one endless word"),
         ("t.csv.gz", b"a,y\n", "Cannot read"),

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from scipy.io import arff
 
-from knndt.data.cells import feature_matrix
 from knndt.data.loading import load_dataset
 from knndt.data.new_rows import read_new_rows
 from knndt.data.options import DataOptions
@@ -45,7 +44,7 @@ def test_a_public_table_is_read_as_published(
     assert classes in (counts, len(counts))
     assert (0 if dataset.groups is None else len(set(dataset.groups))) == groups
     again = read_new_rows(public_data / name, dataset.summary)
-    np.testing.assert_array_equal(feature_matrix(again, dataset.summary.features), dataset.features)
+    np.testing.assert_array_equal(again.features, dataset.features)
 
 
 def test_raw_penguins_lose_each_column_for_its_reason(load, public_data):
@@ -93,7 +92,7 @@ def test_a_medical_built_in_has_readable_labels(public_data, name, file, missing
     summary = load_dataset(DataOptions(source=name, missing=missing)).summary
     assert (summary.classes, summary.positive, len(summary.features)) == (classes, positive, 19)
     assert "CC BY 4.0" in summary.credit
-    assert feature_matrix(read_new_rows(public_data / file, summary), summary.features).shape[1] == 19
+    assert read_new_rows(public_data / file, summary).features.shape[1] == 19
 
 
 @needs_scipy_files

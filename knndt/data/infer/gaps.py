@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from knndt.data.features import Feature
+from knndt.data.infer.features import Feature
+from knndt.data.infer.target import Target
 from knndt.data.options import DataOptions
-from knndt.data.target import Target
 from knndt.errors import counted, listing
 
 

@@ -9,19 +9,20 @@ from pathlib import Path
 import chardet
 import pyarrow as pa
 
-from knndt.data import limits, workbook
-from knndt.data.arff import is_arff, read_arff
-from knndt.data.delimited import read_delimited
-from knndt.data.grid import Grid
+from knndt.data import limits
 from knndt.data.options import DataOptions
-from knndt.data.table import Table, from_frame
+from knndt.data.read import workbook
+from knndt.data.read.arff import is_arff, read_arff
+from knndt.data.read.delimited import read_delimited
+from knndt.data.read.grid import Grid
+from knndt.data.read.table import RawTable, from_frame
 from knndt.errors import UserError
 
 # Left to choose among all code pages, the library takes short Western files for Asian or Arabic ones.
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 
 
-def read_table(path: Path, options: DataOptions, find_table: Callable[[Grid], Table]) -> Table:
+def read_table(path: Path, options: DataOptions, find_table: Callable[[Grid], RawTable]) -> RawTable:
     """`find_table` picks the table out of rows that may have a title and may lack a header."""
     if not path.is_file():
         raise UserError(f"'{path}' is a folder, not a data file." if path.is_dir() else f"No file '{path}'.")
@@ -32,7 +33,7 @@ def read_table(path: Path, options: DataOptions, find_table: Callable[[Grid], Ta
         raise UserError(f"Cannot read '{path}': {error}") from error
 
 
-def _read(path: Path, options: DataOptions, find_table: Callable[[Grid], Table]) -> Table:
+def _read(path: Path, options: DataOptions, find_table: Callable[[Grid], RawTable]) -> RawTable:
     suffix = path.suffix.lower()
     if suffix in workbook.SUFFIXES:
         grid, notes = workbook.read_sheet(path, options.sheet)
@@ -49,7 +50,7 @@ def _read(path: Path, options: DataOptions, find_table: Callable[[Grid], Table])
     return find_table(read_delimited(text, options.separator))
 
 
-def _read_parquet(path: Path) -> Table:
+def _read_parquet(path: Path) -> RawTable:
     import pyarrow.parquet
 
     with pyarrow.parquet.ParquetFile(path) as file:

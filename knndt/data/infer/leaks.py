@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from knndt.data.target import Target
+from knndt.data.infer.target import Target
 
 _ROWS_SEEN = 5000
 _FEWEST_ROWS = 20

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from knndt.data import limits
-from knndt.data.levels import Levels, find_levels
-from knndt.data.numbers import NumberReader, Numbers, refuse_infinite, refuse_words
-from knndt.data.text import is_gap, level_key, name_key
+from knndt.data.values.categories import Categories, find_categories
+from knndt.data.values.numbers import NumberReader, Numbers, refuse_infinite, refuse_words
+from knndt.data.values.text import level_key, name_key
 from knndt.errors import UserError, unknown
 from knndt.records import Task
 
@@ -39,7 +39,7 @@ class Target:
 def lacks_target(cells: pd.Series, reader: NumberReader) -> np.ndarray:
     numbers = reader.read(cells)
     gaps = np.isnan(numbers.values)
-    return gaps if not numbers.words.any() and not gaps.all() else is_gap(cells)
+    return gaps if not numbers.words.any() and not gaps.all() else find_categories(cells).codes < 0
 
 
 def read_target(
@@ -79,7 +79,7 @@ def _infer_task(cells: pd.Series, numbers: Numbers) -> tuple[Task, list[str]]:
 
 
 def _classes(cells: pd.Series, wanted: str | None, notes: list[str]) -> Target:
-    levels = find_levels(cells)
+    levels = find_categories(cells)
     count = len(levels.keys)
     if count < 2:
         raise UserError(
@@ -90,7 +90,7 @@ def _classes(cells: pd.Series, wanted: str | None, notes: list[str]) -> Target:
             f"The target '{cells.name}' has {count:,} classes in {len(cells):,} rows. Classes must repeat, "
             f"and be at most {limits.MOST_CLASSES}: choose another --target, or --task regression."
         )
-    labels, notes = _labels(cells, levels), notes + levels.merge_note(cells.name)
+    labels, notes = _labels(cells, levels), notes + levels.spelling_notes(cells.name)
     if count > 2:
         if wanted is not None:
             raise UserError(f"--positive is for two classes, but '{cells.name}' has {count}.")
@@ -102,7 +102,7 @@ def _classes(cells: pd.Series, wanted: str | None, notes: list[str]) -> Target:
     return Target("classification", levels.codes, labels, positive, not key, notes)
 
 
-def _labels(cells: pd.Series, levels: Levels) -> tuple[Any, ...]:
+def _labels(cells: pd.Series, levels: Categories) -> tuple[Any, ...]:
     """A DataFrame's own numbers or booleans; else the text as it is most often written."""
     _, first_rows = np.unique(levels.codes, return_index=True)
     stored = np.array(cells.iloc[first_rows].tolist())

@@ -7,18 +7,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from knndt.data import gaps, limits
+from knndt.data import limits
 from knndt.data.dataset import Dataset
-from knndt.data.features import IDENTIFIER, ROW_NUMBER, Feature, read_feature
-from knndt.data.groups import Groups, find_groups, given_groups
-from knndt.data.identifiers import looks_coded, singles_out_people
-from knndt.data.leaks import gives_target_away
-from knndt.data.numbers import NumberReader
+from knndt.data.infer import gaps
+from knndt.data.infer.features import IDENTIFIER, ROW_NUMBER, Feature, read_feature
+from knndt.data.infer.groups import Groups, find_groups, given_groups
+from knndt.data.infer.identifiers import looks_coded, singles_out_people
+from knndt.data.infer.leaks import gives_target_away
+from knndt.data.infer.roles import Roles, find_roles
+from knndt.data.infer.target import Target, lacks_target, read_target
+from knndt.data.infer.times import find_times, given_times
 from knndt.data.options import DataOptions
-from knndt.data.roles import Roles, find_roles
-from knndt.data.table import Table
-from knndt.data.target import Target, lacks_target, read_target
-from knndt.data.text import level_key, name_key
+from knndt.data.read.table import RawTable
+from knndt.data.values.numbers import NumberReader
+from knndt.data.values.text import level_key, name_key
 from knndt.errors import UserError, counted, listing
 from knndt.records import Task
 from knndt.records.data import DataSummary, Dropped
@@ -27,8 +29,10 @@ _MOST_NOTES_OF_A_KIND = 8
 _MOST_CAUTIONS = 2
 
 
-def understand(table: Table, options: DataOptions, credit: str | None, target_required: bool) -> Dataset:
-    roles = find_roles(table, options)
+def understand(
+    table: RawTable, options: DataOptions, credit: str | None, target_required: bool, time: str | None
+) -> Dataset:
+    roles = find_roles(table, options, time)
     if roles.target is None and target_required:
         columns = listing(table.frame.columns, 100)
         raise UserError(f"Say which column to predict with --target. The columns are: {columns}.")
@@ -56,11 +60,11 @@ def understand(table: Table, options: DataOptions, credit: str | None, target_re
 class _Reading:
     """What is known so far. `understand` calls the steps in order."""
 
-    def __init__(self, table: Table, options: DataOptions, roles: Roles, fewest_rows: int) -> None:
+    def __init__(self, table: RawTable, options: DataOptions, roles: Roles, fewest_rows: int) -> None:
         self.options, self.roles, self.fewest_rows = options, roles, fewest_rows
         self.frame = table.frame
         self.header = list(table.frame.columns) if table.positional else None
-        self.reader = NumberReader(table.frame)
+        self.reader = NumberReader(table.frame, options.decimal)
         self.notes = list(table.notes)
         self.cautions: list[str] = []
         self.rows_read = len(table.frame)
@@ -78,8 +82,12 @@ class _Reading:
         self._read_target(self.options.task)
 
     def find_features(self) -> None:
-        for name in sorted(set(self.frame.columns) - {self.roles.target}, key=name_key):
-            if name in self.roles.drop:
+        for name in sorted(
+            set(self.frame.columns) - {self.roles.target}, key=lambda name: (name_key(name), name)
+        ):
+            if name == self.roles.time:
+                self.reasons[name] = "orders the rows in time"
+            elif name in self.roles.drop:
                 self.reasons[name] = "dropped on request"
             elif name == self.roles.groups and name not in self.roles.keep:
                 self.reasons[name] = "names the groups"
@@ -137,7 +145,12 @@ class _Reading:
 
     def dataset(self, credit: str | None) -> Dataset:
         target = self.target or Target("classification", np.zeros(len(self.frame), np.int64))
+        if time := self.roles.time:
+            times: np.ndarray | None = given_times(self.frame[time], self.reader)
+        else:
+            time, times = find_times(self.frame.drop(columns=self.roles.target or []), self.reader)
         summary = DataSummary(
+            time=time,
             rows=len(self.frame),
             target=self.roles.target or "",
             task=target.task,
@@ -160,7 +173,13 @@ class _Reading:
             matrix[:, place] = feature.values
         codes = self.groups.codes if self.groups else None
         return Dataset(
-            summary, matrix, target.values, target.labels, codes, _hash(summary, matrix, target, codes)
+            summary,
+            matrix,
+            target.values,
+            target.labels,
+            codes,
+            _hash(summary, matrix, target, codes),
+            times=times,
         )
 
     def _leave_out(self, rows: np.ndarray, note: str) -> None:

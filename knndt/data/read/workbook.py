@@ -9,8 +9,8 @@ from pathlib import Path
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from knndt.data import limits
-from knndt.data.grid import Grid
-from knndt.data.text import name_key
+from knndt.data.read.grid import Grid
+from knndt.data.values.text import name_key
 from knndt.errors import UserError, listing, unknown
 
 SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from knndt.data.identifiers import FEWEST_GROUPS, group_codes, names_person
+from knndt.data.infer.identifiers import FEWEST_GROUPS, group_codes, names_person
 from knndt.errors import UserError
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,16 +10,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from knndt.data.text import GAPS, as_text, locate
+from knndt.data.values.markers import GAPS, NO_MARKERS, NUMERIC_GAPS, Markers, Span, as_numbers
+from knndt.data.values.text import as_text, locate
 from knndt.errors import UserError, listing
+from knndt.records.data import Unit
 
-Span = tuple[float, float]
-
-# Among numbers these can only mean that there is no value.
-NUMERIC_GAPS = GAPS | {
-    *("none", "nil", "missing", "unknown", "nd", "n.d.", "n.a", "not available", "not applicable"),
-    *("-", "--", "---", "–", "—", ".", "..", "#div/0!", "#value!", "#num!", "#null!", "#ref!", "#name?"),
-}
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+# As pandas, Python and ISO 8601 write them.
+_DURATION = r"-?[0-9]+ days?(,? \+?[0-9]+:[0-9]{2}:[0-9.]+)?|P-?[0-9]+DT[0-9]+H[0-9]+M[0-9.]+S"
 _PLAIN = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?|[+-]?(?i:inf|infinity)"
 _WITH_POINT = rf"{_PLAIN}|[+-]?[1-9][0-9]{{0,2}}(,[0-9]{{2,3}})*,[0-9]{{3}}(\.[0-9]*)?"
 _WITH_COMMA = r"[+-]?(([0-9]+(,[0-9]+)?|,[0-9]+)([eE][+-]?[0-9]+)?|[1-9][0-9]{0,2}(\.[0-9]{3})+(,[0-9]+)?)"
@@ -39,6 +37,7 @@ class Numbers:
     values: np.ndarray  # float64; NaN for a gap or a word
     words: np.ndarray  # marks the cells that are neither numbers nor gaps
     notes: list[str] = field(default_factory=list)
+    unit: Unit | None = None
 
 
 @dataclass(frozen=True)
@@ -64,6 +63,7 @@ class _Readings:
 
 
 def is_number(cell: str) -> bool:
+    cell = cell.translate(_FULL_WIDTH)
     for pattern, replacement in _BARE:
         cell = re.sub(pattern, replacement, cell)
     return bool(_ANY_NUMBER.fullmatch(cell))
@@ -72,25 +72,43 @@ def is_number(cell: str) -> bool:
 class NumberReader:
     """Reads a table's columns. Whether 1,234 is a thousand or one is settled by the cells around it.
 
-    A decimal mark in `frame.attrs["decimal"]` overrules that.
+    `decimal`, the decimal mark, overrules that.
     """
 
-    def __init__(self, frame: pd.DataFrame) -> None:
-        self.frame = frame
+    def __init__(self, frame: pd.DataFrame, decimal: str | None = None) -> None:
+        self.frame, self.decimal = frame, decimal
 
-    def read(self, cells: pd.Series, span: Span | None = None) -> Numbers:
+    def read(self, cells: pd.Series, span: Span | None = None, markers: Markers = NO_MARKERS) -> Numbers:
         """`span` is the range that the column had at training."""
+        no_words = np.zeros(len(cells), bool)
+        if cells.dtype.kind == "m":
+            return Numbers(_days(cells), no_words, unit="durations")
         if cells.dtype.kind in "iuf":
-            return Numbers(cells.to_numpy(np.float64, na_value=np.nan), np.zeros(len(cells), bool))
+            numbers = Numbers(cells.to_numpy(np.float64, na_value=np.nan), no_words)
+        else:
+            numbers = self._read_text(cells, span, markers)
+        if not markers.missing:
+            return numbers
+        coded = np.isin(numbers.values, as_numbers(markers.missing))
+        return replace(numbers, values=np.where(coded, np.nan, numbers.values))
+
+    def _read_text(self, cells: pd.Series, span: Span | None, markers: Markers) -> Numbers:
         text = as_text(cells)
+        if not np.asarray(pc.string_is_ascii(pa.array(text))).all():
+            text = text.str.translate(_FULL_WIDTH)
+        if markers.missing:
+            text = text.mask(text.str.lower().isin(markers.missing), "")
         readings = _readings(text)
         if cells.dtype == object:
             stored = np.array([isinstance(cell, float) for cell in cells], bool)
             readings.comma[stored] = readings.point[stored]
         values = readings.under(".")
-        words, notes = _words(text, values)
+        words, notes = _words(text, values, markers)
+        if words.any() and np.isnan(values).all() and text[words].str.fullmatch(_DURATION).all():
+            days = _days(pd.to_timedelta(text.where(words), errors="coerce"))
+            return Numbers(days, words & np.isnan(days), unit="durations")
         if readings.ambiguous.any() and words.mean() < 0.5:
-            values = readings.under(self.frame.attrs.get("decimal") or self._mark(text, readings, span))
+            values = readings.under(self.decimal or self._mark(text, readings, span))
             if (grouped := readings.ambiguous & (np.abs(values) >= 1000)).any():
                 notes.append(
                     f"Read {locate(text, grouped)} as {values[grouped][0]:g} (data.decimal overrules)."
@@ -98,7 +116,7 @@ class NumberReader:
         if (percent := _test(pc.ends_with, text, "%") & ~words).any():
             values = _as_shares(text, values, percent)
             notes.append(f"'{cells.name}' holds percentages, so 5% is read as 0.05.")
-        return Numbers(values, words, notes)
+        return Numbers(values, words, notes, "percentages" if percent.any() else None)
 
     @cached_property
     def _table_votes(self) -> np.ndarray:
@@ -119,6 +137,10 @@ class NumberReader:
             f"{locate(text, cell)} could be {readings.point[cell][0]:g} or {readings.comma[cell][0]:g}. "
             "Set data.decimal to the file's decimal mark, '.' or ','."
         )
+
+
+def _days(durations: pd.Series) -> np.ndarray:
+    return (durations / pd.Timedelta(days=1)).to_numpy(np.float64, na_value=np.nan)
 
 
 def _elected(votes: np.ndarray, undecided: int) -> str | None:
@@ -143,7 +165,7 @@ def _stands_out(values: np.ndarray, ambiguous: np.ndarray) -> bool:
     return len(others) >= 10 and np.abs(values[ambiguous]).min() >= max(1000, 50 * others.max())
 
 
-def _words(text: pd.Series, values: np.ndarray) -> tuple[np.ndarray, list[str]]:
+def _words(text: pd.Series, values: np.ndarray, markers: Markers) -> tuple[np.ndarray, list[str]]:
     """Marks the cells that are neither numbers nor gaps; with a note if a gap is not plainly one."""
     words = np.isnan(values)
     if not words.any():
@@ -151,9 +173,13 @@ def _words(text: pd.Series, values: np.ndarray) -> tuple[np.ndarray, list[str]]:
     codes, distinct = pd.factorize(text[words])
     lowered = distinct.str.lower()
     gaps = lowered.isin(NUMERIC_GAPS)
+    if markers != NO_MARKERS:
+        gaps = np.array([markers.is_gap(word, NUMERIC_GAPS) for word in distinct])
     words[words] = ~gaps[codes]
     unusual = [f"'{marker}'" for marker in sorted(distinct[gaps & ~lowered.isin(GAPS)])]
-    return words, [f"In '{text.name}', {listing(unusual, 3)} counts as missing."] if unusual else []
+    return words, [
+        f"In '{text.name}', {listing(unusual, 3)} counts as missing (data.not_missing overrules)."
+    ] if unusual else []
 
 
 def refuse_words(cells: pd.Series, numbers: Numbers, mend: str) -> None:

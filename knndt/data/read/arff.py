@@ -4,8 +4,8 @@ import io
 import re
 from collections.abc import Iterator
 
-from knndt.data.grid import Grid
-from knndt.data.table import Table, column_names
+from knndt.data.read.grid import Grid
+from knndt.data.read.table import RawTable, column_names
 from knndt.errors import UserError
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
@@ -20,14 +20,14 @@ def is_arff(text: str) -> bool:
     return next(_lines(text[:100_000]), (0, ""))[1].lower().startswith("@relation")
 
 
-def read_arff(text: str) -> Table:
+def read_arff(text: str) -> RawTable:
     lines = _lines(text)
     names, types = _attributes(lines)
     notes: list[str] = []
     rows = [(number, _cells(number, line, len(names), notes)) for number, line in lines]
     if not rows:
         raise UserError("The ARFF file has no rows after @data.")
-    return Table(
+    return RawTable(
         Grid.of(rows).cells.set_axis(column_names(names), axis=1),
         notes[:3],
         nominal=[place for place, kind in enumerate(types) if kind.startswith("{")],

@@ -9,7 +9,7 @@ from typing import Any
 
 import clevercsv
 
-from knndt.data.grid import Grid
+from knndt.data.read.grid import Grid
 from knndt.errors import UserError
 
 SEPARATORS = [",", ";", "\t", "|", " "]

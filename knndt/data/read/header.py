@@ -3,12 +3,13 @@
 import re
 from statistics import median_high
 
-from knndt.data.grid import Grid
-from knndt.data.numbers import NUMERIC_GAPS, is_number
+from knndt.data.infer.target import TARGET_NAMES
 from knndt.data.options import DataOptions
-from knndt.data.table import Table
-from knndt.data.target import TARGET_NAMES
-from knndt.data.text import name_key
+from knndt.data.read.grid import Grid
+from knndt.data.read.table import RawTable
+from knndt.data.values.markers import NUMERIC_GAPS
+from knndt.data.values.numbers import is_number
+from knndt.data.values.text import name_key
 
 TOP_ROWS = 100
 _COLUMNS_SEEN = 60  # enough to tell names from data
@@ -16,7 +17,7 @@ _COLUMNS_SEEN = 60  # enough to tell names from data
 Row = list[str]
 
 
-def find_table(grid: Grid, options: DataOptions) -> Table:
+def find_table(grid: Grid, options: DataOptions) -> RawTable:
     rows = grid.top(TOP_ROWS)
     start, looks_like_header = _find_start(rows, options)
     has_header = looks_like_header if options.header is None else options.header

@@ -3,20 +3,22 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 import pandas as pd
 
-from knndt.data.text import name_key, tidy
-from knndt.errors import UserError
+from knndt.data.values.text import name_key, tidy
+from knndt.errors import UserError, listing, unknown
 
 
 @dataclass
-class Table:
+class RawTable:
     frame: pd.DataFrame  # its index is each row's line or row number, for messages
     notes: list[str] = field(default_factory=list)
     positional: bool = False  # the column names are not the file's own
     nominal: list[int] = field(default_factory=list)  # places of columns declared to be categories
     last_is_target: bool = False
+    empty_rows: list[int] = field(default_factory=list)  # the lines, not in `frame`, of rows with no value
 
     def rename(self, names: list[str]) -> None:
         if len(names) != self.frame.shape[1]:
@@ -32,15 +34,21 @@ def column_names(written: Iterable[object]) -> list[str]:
     return [tidy(name) or f"c{place}" for place, name in enumerate(written, 1)]
 
 
-def repeated_name(name: str) -> UserError:
-    return UserError(f"More than one column is named '{name}' (letter case aside). Rename one of them.")
+def find_column(names: Iterable[Any], wanted: str) -> Any:
+    """The one of `names` that is `wanted`: as written, or else whatever its letter case and padding."""
+    names = list(names)
+    alike = [name for name in names if name_key(name) == name_key(wanted)]
+    matches = [name for name in alike if tidy(name) == tidy(wanted)] or alike
+    if not matches:
+        raise unknown("column", wanted, names)
+    if len(matches) > 1:
+        raise UserError(f"More than one column is named '{wanted}' (letter case aside). Rename one of them.")
+    return matches[0]
 
 
-def refuse_repeated_names(names: list[str]) -> None:
-    counts = Counter(map(name_key, names))
-    for name in names:
-        if counts[name_key(name)] > 1:
-            raise repeated_name(name)
+def refuse_repeated_names(names: Iterable[str]) -> None:
+    if repeated := [f"'{name}'" for name, count in Counter(names).items() if count > 1]:
+        raise UserError(f"More than one column is named {listing(repeated)}. Rename one of each.")
 
 
 def with_plain_axes(frame: pd.DataFrame) -> pd.DataFrame:
@@ -54,7 +62,7 @@ def with_plain_axes(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.set_axis(column_names(frame.columns), axis=1)
 
 
-def from_frame(frame: pd.DataFrame) -> Table:
+def from_frame(frame: pd.DataFrame) -> RawTable:
     frame = with_plain_axes(frame)
     nominal = [place for place, kind in enumerate(frame.dtypes) if isinstance(kind, pd.CategoricalDtype)]
-    return Table(frame, nominal=nominal)
+    return RawTable(frame, nominal=nominal)

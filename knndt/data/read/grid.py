@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from knndt.data import limits
-from knndt.data.table import Table, column_names
+from knndt.data.read.table import RawTable, column_names
 from knndt.errors import UserError, counted
 
 _BATCH = 1000  # rows held as Python strings at a time
@@ -22,6 +22,7 @@ class Grid:
     cells: pd.DataFrame  # unpadded text, "" where there is none; the index is the line number
     filled: np.ndarray  # marks the cells that are not ""
     lengths: np.ndarray  # each row's number of cells, empty ones included
+    blanks: pd.Series  # the same for the rows with no value, which are not among `cells`; by line
 
     @classmethod
     def of(cls, rows: Iterable[tuple[int, Sequence[str]]], unit: str = "line") -> "Grid":
@@ -38,12 +39,13 @@ class Grid:
             place: pd.array(flat.take(np.where(place < lengths, starts + place, blank)[used]), dtype="str")
             for place in range(filled.shape[1])
         }
-        return cls(pd.DataFrame(columns, pd.Index(lines[used], name=unit)), filled[used], lengths[used])
+        cells = pd.DataFrame(columns, pd.Index(lines[used], name=unit))
+        return cls(cells, filled[used], lengths[used], pd.Series(lengths[~used], lines[~used]))
 
     def top(self, count: int) -> list[list[str]]:
         return self.cells.head(count).to_numpy().tolist()
 
-    def table(self, start: int, has_header: bool, width: int | None = None) -> Table:
+    def table(self, start: int, has_header: bool, width: int | None = None) -> RawTable:
         """The table whose first row, header or data, is `start`."""
         first = start + has_header
         end = self._end(first)
@@ -54,11 +56,21 @@ class Grid:
         # Spreadsheets often leave their first columns empty, as a margin.
         margin = int(self.filled[start:end].any(axis=0).argmax()) if has_header else 0
         frame = self.cells.iloc[first:end].reindex(columns=range(margin, width), fill_value="")
-        table = Table(frame.set_axis(column_names(written[margin:]), axis=1), positional=not has_header)
+        table = RawTable(frame.set_axis(column_names(written[margin:]), axis=1), positional=not has_header)
         table.notes += self._layout_notes(start, first, end, width)
+        table.empty_rows = self._empty_rows(start, end, has_header, width)
         if has_header:
             _skip_repeated_headers(table, written[margin:])
         return table
+
+    def _empty_rows(self, start: int, end: int, has_header: bool, width: int) -> list[int]:
+        """Such as `,,`. A blank line is a row only between those of a table of one column."""
+        lines, blank = self.cells.index, self.blanks.index
+        below_start = (blank > lines[start]) | (start == 0 and not has_header)
+        inside = (blank > lines[start]) & (blank < lines[end - 1])
+        written = self.blanks.to_numpy() >= min(width, 2)
+        within = inside | (below_start & (end == len(lines)))
+        return blank[(written & within) | (inside & (width == 1))].tolist()
 
     def _layout_notes(self, start: int, first: int, end: int, width: int) -> list[str]:
         notes, lines, unit = [], self.cells.index, str(self.cells.index.name)
@@ -149,7 +161,7 @@ def _ends_in_totals(cells: pd.DataFrame) -> bool:
     return bool((np.isclose(sums, numbers.iloc[-1]) & (sums > numbers.iloc[:-1].max())).any())
 
 
-def _skip_repeated_headers(table: Table, header: list[str]) -> None:
+def _skip_repeated_headers(table: RawTable, header: list[str]) -> None:
     """Files that were joined end to end repeat their header."""
     frame = table.frame
     suspects = frame[frame.iloc[:, 0] == header[0]]

@@ -5,10 +5,10 @@ import re
 import numpy as np
 import pandas as pd
 
-from knndt.data.leaks import fixes_target, jumps_between
-from knndt.data.levels import Levels, find_levels
-from knndt.data.target import Target
-from knndt.data.text import name_words
+from knndt.data.infer.leaks import fixes_target, jumps_between
+from knndt.data.infer.target import Target
+from knndt.data.values.categories import Categories, find_categories
+from knndt.data.values.text import name_words
 
 FEWEST_GROUPS = 10
 MANY_VALUES = 20  # up to here, repeating values under an ordinary name are a category
@@ -92,7 +92,7 @@ def looks_coded(name: str, values: np.ndarray) -> bool:
     return 2 < len(distinct) <= MANY_VALUES and bool((distinct % 1 == 0).all())
 
 
-def is_text_identifier(name: str, levels: Levels, target: Target | None) -> bool:
+def is_text_identifier(name: str, levels: Categories, target: Target | None) -> bool:
     distinct, filled = len(levels.keys), int(levels.counts.sum())
     sample = levels.keys[:1000]
     coded = sum(len(key.split()) <= 2 and any(map(str.isdigit, key)) for key in sample) > 0.9 * len(sample)
@@ -109,21 +109,21 @@ def is_text_identifier(name: str, levels: Levels, target: Target | None) -> bool
     )
 
 
-def hardly_repeats(levels: Levels) -> bool:
+def hardly_repeats(levels: Categories) -> bool:
     distinct, filled = len(levels.keys), levels.counts.sum()
     return bool(distinct == filled >= 10 or distinct > max(MANY_VALUES, filled / 2))
 
 
 def group_codes(cells: pd.Series) -> tuple[np.ndarray, bool]:
     """Each row's group, and whether a trailing counter was cut off to find it."""
-    levels = find_levels(cells)
+    levels = find_categories(cells)
     stems = _stems(levels)
     codes = levels.codes if stems is None else np.append(stems, -1)[levels.codes]
     # Rows without an identifier are not known to belong together.
     return np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes), stems is not None
 
 
-def _stems(levels: Levels) -> np.ndarray | None:
+def _stems(levels: Categories) -> np.ndarray | None:
     """For identifiers such as S01_1, S01_2, S02_1: a code for each one's S01 or S02."""
     if len(levels.keys) < 0.9 * levels.counts.sum() or not re.match(_COUNTER, "".join(levels.keys[:1])):
         return None

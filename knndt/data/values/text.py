@@ -1,4 +1,4 @@
-"""Cells as text: which are gaps, and which spellings mean the same."""
+"""Cells as text: how names and spellings are compared."""
 
 import re
 import unicodedata
@@ -8,8 +8,10 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 
-# "None", "-" and "unknown" are not here: among categories they are answers.
-GAPS = frozenset({"", "?", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>", "nat", "\\n"})
+TRUTHS = {
+    **dict.fromkeys(("1", "true", "t", "yes", "y"), True),
+    **dict.fromkeys(("0", "false", "f", "no", "n"), False),
+}
 _PLAIN_PUNCTUATION = str.maketrans("‘’“”–—−", "''\"\"---", "\u200b\ufeff")
 _SIMPLE_NUMBER = re.compile(r"[+-]?([0-9]{1,30}([.,][0-9]{0,30})?|\.[0-9]{1,30})(e[+-]?[0-9]{1,2})?")
 
@@ -34,7 +36,7 @@ def level_key(value: object) -> str:
     """What the spellings of one category share: "Yes", " yes" and "yes."; 1, 1.0 and "01"."""
     key = name_key(value)
     if not _SIMPLE_NUMBER.fullmatch(key):
-        return key if key in GAPS else key.rstrip(".") or key
+        return key.rstrip(".") or key
     digits = f"{Decimal(key.replace(',', '.')):f}"
     digits = digits.rstrip("0").rstrip(".") if "." in digits else digits
     return "0" if digits == "-0" else digits
@@ -49,10 +51,6 @@ def in_order(keys: Iterable[str]) -> list[str]:
 def as_text(cells: pd.Series) -> pd.Series:
     """Any column as unpadded strings, with "" for an absent value."""
     return cells.astype("str").fillna("").str.strip()
-
-
-def is_gap(cells: pd.Series) -> np.ndarray:
-    return as_text(cells).str.lower().isin(GAPS).to_numpy()
 
 
 def locate(cells: pd.Series, where: np.ndarray) -> str:

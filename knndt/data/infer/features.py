@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from knndt.data import identifiers, limits
-from knndt.data.cells import level_codes
-from knndt.data.levels import Levels, find_levels
-from knndt.data.numbers import NumberReader, Numbers, refuse_infinite, refuse_words
-from knndt.data.target import Target
-from knndt.data.text import as_text, locate, name_words
+from knndt.data import limits
+from knndt.data.infer import identifiers
+from knndt.data.infer.target import Target
+from knndt.data.matrix import level_lost_by_pandas
+from knndt.data.values.categories import Categories, find_categories
+from knndt.data.values.numbers import NumberReader, Numbers, refuse_infinite, refuse_words
+from knndt.data.values.text import as_text, locate, name_words
 from knndt.errors import UserError
 from knndt.records.data import Column
 
@@ -45,11 +46,11 @@ def read_feature(
     name = str(cells.name)
     numbers = None if nominal else reader.read(cells)
     if numbers is not None and not numbers.words.any():
-        if np.isnan(numbers.values).all() and len(find_levels(cells).keys) > 1:
-            return _categorical(cells, find_levels(cells), [])  # answers such as "none" and "unknown"
+        if np.isnan(numbers.values).all() and len(find_categories(cells).keys) > 1:
+            return _categorical(cells, find_categories(cells), [])  # answers such as "none" and "unknown"
         refuse_infinite(cells, numbers)
         return _unusable_numbers(name, numbers.values, target, keep) or _numeric(name, numbers)
-    levels = find_levels(cells)
+    levels = find_categories(cells)
     if len(levels.keys) < 2:
         return _constant(levels.codes < 0)
     named = identifiers.is_named_identifier(name, len(levels.keys), levels.counts.sum(), coded=True)
@@ -91,7 +92,7 @@ def _unusable_numbers(name: str, values: np.ndarray, target: Target | None, keep
     return IDENTIFIER if identifiers.is_numeric_identifier(name, values, target) else None
 
 
-def _unusable_text(name: str, levels: Levels, target: Target | None) -> str | None:
+def _unusable_text(name: str, levels: Categories, target: Target | None) -> str | None:
     sample = levels.keys[:: max(1, len(levels.keys) // 500)]
     if np.mean([len(key) < 60 and bool(_DATE.fullmatch(key)) for key in sample]) > 0.8:
         return "date or time"
@@ -122,11 +123,12 @@ def _numeric(name: str, numbers: Numbers) -> Feature:
         sd=present.std(ddof=1),
         min=present[0],
         max=present[-1],
+        unit=numbers.unit,
     )
     return Feature(column, numbers.values, numbers.notes)
 
 
-def _categorical(cells: pd.Series, levels: Levels, notes: list[str]) -> Feature:
+def _categorical(cells: pd.Series, levels: Categories, notes: list[str]) -> Feature:
     if len(levels.keys) > limits.MOST_LEVELS:
         raise UserError(
             f"Column '{cells.name}' has {len(levels.keys):,} categories, and the limit is "
@@ -138,5 +140,8 @@ def _categorical(cells: pd.Series, levels: Levels, notes: list[str]) -> Feature:
         missing=int((levels.codes < 0).sum()),
         levels=levels.names,
         commonest=levels.names[levels.counts.argmax()],
+        blank_means=None if (levels.codes < 0).any() else level_lost_by_pandas(levels.names),
     )
-    return Feature(column, level_codes(levels, column.levels), notes + levels.merge_note(cells.name))
+    return Feature(
+        column, np.where(levels.codes < 0, np.nan, levels.codes), notes + levels.spelling_notes(cells.name)
+    )

@@ -1,0 +1,1 @@
+"""From cells to numbers, categories, dates and gaps, alike for training rows and new ones."""
