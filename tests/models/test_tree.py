@@ -3,7 +3,7 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
@@ -43,7 +43,7 @@ def settings_of(combinations):
 def test_shared_predictions_equal_a_fresh_fits_exactly(tree, min_leaf):
     (X, y), queries = tied_table(), tied_table(1)[0] + [0, 0.5, 0, 0, 0.5, 0]
     rows = training_rows(tree, X, y)
-    combinations = list(product([1, 2, 5, 9, None], [2, 7, 60], [0.0, 1e-5, 0.0025, 0.01]))
+    combinations = list(product([1, 2, 5, 9, None], [2, 7, 60], [0.0, 1e-5, 0.0025, 0.01], [0, 12.5]))
     np.random.default_rng(0).shuffle(combinations)
     settings = settings_of(combinations)
     shared = clone(tree).set_params(min_samples_leaf=min_leaf).fit_rows(rows, settings)
@@ -58,9 +58,35 @@ def test_shared_predictions_equal_a_fresh_fits_exactly(tree, min_leaf):
         assert np.array_equal(predicted, expected)
 
 
+@pytest.mark.parametrize("tree", [TreeClassifier(), TreeRegressor()])
+def test_shrinkage_damps_each_step_by_the_rows_before_it(tree):
+    X, y = tied_table()
+
+    def answers(**params):
+        fitted = clone(tree).set_params(**params).fit(X, y)
+        return fitted.predict_proba(X) if tree.cost == "gini" else fitted.predict(X)[:, None]
+
+    targets = np.eye(3)[y] if tree.cost == "gini" else y[:, None]
+    steps = [np.tile(targets.mean(axis=0), (len(y), 1)), *(answers(max_depth=depth) for depth in (1, 2, 3))]
+    expected = steps[0]
+    for before, after in pairwise(steps):
+        rows = (before[:, None] == before).all(axis=2).sum(axis=1, keepdims=True)
+        expected = expected + (after - before) / (1 + 30 / rows)
+    assert np.allclose(answers(max_depth=3, shrinkage=30), expected)
+
+
+def test_rules_give_the_shrunk_share_beside_the_true_counts():
+    X, y = [[0]] * 7 + [[1]] * 3, list("aaaaaaaabb")
+    assert TreeClassifier(shrinkage=10).fit(X, y).rules().splitlines() == [
+        "x0 ≤ 0.5 → a (90%; 7 of 7 rows)",
+        "x0 > 0.5 → a (57%; 1 of 3 rows)",
+    ]
+    assert "x0 > 0.5 → 6.5 (3 rows)" in TreeRegressor(shrinkage=10).fit(X, [0] * 7 + [10] * 3).rules()
+
+
 def test_a_shared_fit_grows_only_as_far_as_its_loosest_setting():
     X, y = tied_table()
-    shared = TreeClassifier().fit_rows(TrainingRows(X, y, 3), settings_of([(2, 40, 0.0), (5, 90, 0.1)]))
+    shared = TreeClassifier().fit_rows(TrainingRows(X, y, 3), settings_of([(2, 40, 0.0, 0), (5, 90, 0.1, 0)]))
     assert np.array_equal(shared.links_, TreeClassifier(max_depth=5, min_samples_split=40).fit(X, y).links_)
 
 
@@ -75,7 +101,7 @@ def test_fits_that_share_rows_do_not_disturb_each_other():
 
 def test_predictions_come_in_blocks_of_bounded_size(monkeypatch):
     X, y = tied_table()
-    settings = settings_of([(depth, 2, 0.0) for depth in range(1, 8)])
+    settings = settings_of([(depth, 2, 0.0, depth % 2) for depth in range(1, 8)])
     tree = TreeClassifier().fit_rows(TrainingRows(X, y, 3), settings)
     [whole] = tree.predict_many(X, settings)
     monkeypatch.setattr(tree_module, "BLOCK_BYTES", 3 * whole[0].nbytes)

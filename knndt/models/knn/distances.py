@@ -19,7 +19,7 @@ PAIRS_AT_ONCE = 2**18
 SMALLEST_NORMAL = float(np.finfo(np.float64).smallest_normal)
 
 
-class Candidates(NamedTuple):
+class NearPoints(NamedTuple):
     """Query `batch[i]` has the stretch `starts[i] : starts[i + 1]` of `points` and `distances`."""
 
     batch: np.ndarray
@@ -31,7 +31,7 @@ class Candidates(NamedTuple):
 class Measure(Protocol):
     """A distance from queries to fixed points."""
 
-    def candidates(self, queries: np.ndarray, k: int) -> Iterator[Candidates]:
+    def candidates(self, queries: np.ndarray, k: int) -> Iterator[NearPoints]:
         """For every query, ascending points that include its `k` nearest and all that tie with them."""
 
 
@@ -41,9 +41,9 @@ class PowerSum:
     def __init__(self, points: np.ndarray, weights: np.ndarray, power: int) -> None:
         self.points, self.weights, self.screen = points, weights, Screen(points, weights, power)
 
-    def candidates(self, queries: np.ndarray, k: int) -> Iterator[Candidates]:
+    def candidates(self, queries: np.ndarray, k: int) -> Iterator[NearPoints]:
         for batch, starts, points in self.screen.shortlists(queries, k):
-            found = Candidates(batch, starts, points, np.empty(len(points)))
+            found = NearPoints(batch, starts, points, np.empty(len(points)))
             _fill_power_sums(queries, self.points, self.weights, self.screen.squared, *found)
             yield found
 
@@ -57,13 +57,13 @@ class EveryPair:
         self.points, self.fill = read_only(points), _table_filler(distance, arguments, version)
         self.name = getattr(distance, "__name__", repr(distance))
 
-    def candidates(self, queries: np.ndarray, k: int) -> Iterator[Candidates]:
+    def candidates(self, queries: np.ndarray, k: int) -> Iterator[NearPoints]:
         everyone = np.arange(len(self.points), dtype=np.uint32)
         step = PAIRS_AT_ONCE // len(everyone) + 1
         for first in range(0, len(queries), step):
             batch = np.arange(first, min(first + step, len(queries)))
             starts = np.arange(len(batch) + 1) * len(everyone)
-            yield Candidates(
+            yield NearPoints(
                 batch, starts, np.tile(everyone, len(batch)), self._table(queries[batch]).ravel()
             )
 

@@ -11,7 +11,7 @@ import numpy as np
 from numba import njit
 
 from knndt.models.distinct import DistinctRows
-from knndt.models.knn.distances import Candidates, Measure
+from knndt.models.knn.distances import Measure, NearPoints
 
 # Above this K, a real sort pays for itself before the insertion sort in `_list_nearest`.
 LONG_LIST = 512
@@ -53,7 +53,7 @@ def neighbour_distances(neighbours: Neighbours, k: int) -> np.ndarray:
     return distances
 
 
-def _nearest(candidates: Candidates, k: int) -> Candidates:
+def _nearest(candidates: NearPoints, k: int) -> NearPoints:
     """Each query's `k` nearest points and all that tie with the last, by distance and then by point."""
     batch, starts, points, distances = candidates
     if k > LONG_LIST:
@@ -61,7 +61,7 @@ def _nearest(candidates: Candidates, k: int) -> Candidates:
         points, distances = points[order], distances[order]
     nearest = np.zeros(len(starts), np.int64), np.empty_like(points), np.empty_like(distances)
     _list_nearest(starts, points, distances, k, *nearest)
-    return Candidates(batch, *nearest)
+    return NearPoints(batch, *nearest)
 
 
 def _norms(X: np.ndarray) -> np.ndarray:

@@ -35,7 +35,7 @@ class Columns(NamedTuple):
     features: np.ndarray  # of each bin, then of each sorted column
 
 
-class Levels(NamedTuple):
+class FewValues(NamedTuple):
     """Each column's distinct values, numbered as they appear, until there are too many to bin."""
 
     counts: np.ndarray  # per column
@@ -48,7 +48,7 @@ def arrange(rows: TrainingRows) -> Columns:
     X = read_only(rows.X)
     n_rows, n_columns = X.shape
     shape = (MOST_BINNED_VALUES + 1, n_columns)
-    levels = Levels(
+    levels = FewValues(
         np.zeros(n_columns, np.int64),
         np.full(shape, np.inf),
         np.zeros(shape, np.int64),
@@ -96,7 +96,7 @@ def _add_keys(values: np.ndarray, order: np.ndarray, lone_keys: np.ndarray, entr
 
 
 @njit(cache=True, nogil=True, **KERNEL)
-def _find_levels(X: np.ndarray, slots: np.ndarray, levels: Levels) -> None:
+def _find_levels(X: np.ndarray, slots: np.ndarray, levels: FewValues) -> None:
     """`slots` is an open hash table per column, which holds a level plus one."""
     counts, values = levels.counts, levels.values
     for row in range(len(X)):
@@ -118,7 +118,7 @@ def _find_levels(X: np.ndarray, slots: np.ndarray, levels: Levels) -> None:
 
 @njit(cache=True, nogil=True, **KERNEL)
 def _fill_bins(
-    levels: Levels,
+    levels: FewValues,
     binned: np.ndarray,
     order: np.ndarray,
     commonest: np.ndarray,

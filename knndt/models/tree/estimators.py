@@ -22,6 +22,7 @@ from knndt.models.extensions import is_reference
 from knndt.models.tree import growth, outline
 from knndt.models.tree.costs import CLASSIFICATION_COSTS, KERNEL, REGRESSION_COSTS, compiled_cost
 from knndt.models.tree.growth import DEPTH, FEATURE, GAIN, RIGHT, ROWS, THRESHOLD, Limits
+from knndt.models.tree.shrinkage import shrunk_values
 
 UNLIMITED = 2**62
 
@@ -29,25 +30,32 @@ UNLIMITED = 2**62
 class SharedTree(SharedEstimator):
     """One tree, grown for the loosest of several settings, holds the trees of all the others."""
 
-    free_params: ClassVar[tuple[str, ...]] = ("max_depth", "min_samples_split", "min_gain")
+    free_params: ClassVar[tuple[str, ...]] = ("max_depth", "min_samples_split", "min_gain", "shrinkage")
+    shrinkage = 0.0  # of a tree that was saved without one
 
     def __init__(
-        self, max_depth: int | None, cost: str, min_samples_leaf: int, min_samples_split: int, min_gain: float
+        self,
+        max_depth: int | None,
+        cost: str,
+        min_samples_leaf: int,
+        min_samples_split: int,
+        min_gain: float,
+        shrinkage: float,
     ) -> None:
         self.max_depth = max_depth
         self.cost = cost
         self.min_samples_leaf = min_samples_leaf
         self.min_samples_split = min_samples_split
         self.min_gain = min_gain
+        self.shrinkage = shrinkage
 
     def check_params(self) -> None:
         if self.max_depth is not None:
             _check_whole("max_depth", self.max_depth, 1)
         _check_whole("min_samples_leaf", self.min_samples_leaf, 1)
         _check_whole("min_samples_split", self.min_samples_split, 2)
-        gain = self.min_gain
-        if isinstance(gain, bool) or not isinstance(gain, Real) or not 0 <= float(gain) < np.inf:
-            raise UserError(f"min_gain must be a number of 0 or more, not {gain!r}.")
+        _check_amount("min_gain", self.min_gain)
+        _check_amount("shrinkage", self.shrinkage)
         self._check_cost()
 
     def _check_cost(self) -> None:
@@ -78,7 +86,9 @@ class SharedTree(SharedEstimator):
                 path,
                 ends,
             )
-            yield self.values_.take(ends, axis=0)
+            amounts, which = np.unique(settings["shrinkage"][block], return_inverse=True)
+            values = np.concatenate([shrunk_values(links, self.values_, amount) for amount in amounts])
+            yield values.take(ends + which[:, None] * len(links), axis=0)
 
     def get_depth(self) -> int:
         """The most questions on the way to a leaf."""
@@ -119,6 +129,7 @@ class TreeClassifier(SharedClassifier, SharedTree):
     min_samples_leaf : the fewest training rows that a split may leave on either side.
     min_samples_split : the fewest training rows that a node needs to be split.
     min_gain : the least that a split must take off the tree's mean cost per training row.
+    shrinkage : a split of n rows changes the prediction by n / (n + shrinkage) of what it would otherwise.
 
     >>> TreeClassifier().fit([[1.0], [2.0], [4.0]], ["a", "a", "b"]).predict([[3.5]]).tolist()
     ['b']
@@ -131,8 +142,9 @@ class TreeClassifier(SharedClassifier, SharedTree):
         min_samples_leaf: int = 1,
         min_samples_split: int = 2,
         min_gain: float = 0.0,
+        shrinkage: float = 0.0,
     ) -> None:
-        super().__init__(max_depth, cost, min_samples_leaf, min_samples_split, min_gain)
+        super().__init__(max_depth, cost, min_samples_leaf, min_samples_split, min_gain, shrinkage)
 
     def _check_cost(self) -> None:
         if is_reference(self.cost):
@@ -155,8 +167,9 @@ class TreeRegressor(SharedRegressor, SharedTree):
         min_samples_leaf: int = 1,
         min_samples_split: int = 2,
         min_gain: float = 0.0,
+        shrinkage: float = 0.0,
     ) -> None:
-        super().__init__(max_depth, cost, min_samples_leaf, min_samples_split, min_gain)
+        super().__init__(max_depth, cost, min_samples_leaf, min_samples_split, min_gain, shrinkage)
 
     def _check_cost(self) -> None:
         if is_reference(self.cost):
@@ -174,6 +187,11 @@ class TreeRegressor(SharedRegressor, SharedTree):
 def _check_whole(name: str, value: object, least: int) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= UNLIMITED:
         raise UserError(f"{name} must be a whole number of {least} or more, not {value!r}.")
+
+
+def _check_amount(name: str, value: object) -> None:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < np.inf:
+        raise UserError(f"{name} must be a number of 0 or more, not {value!r}.")
 
 
 def _limits(settings: Settings) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -16,7 +16,7 @@ from knndt.models.tree.tally import WHOLE_WORD, Node, Tally
 SIGN = -(2**63)
 
 
-class Split(NamedTuple):
+class BestSplit(NamedTuple):
     gain: float
     tiebreak: float
     feature: int  # -1 while there is none
@@ -153,8 +153,8 @@ def _keep_best(
     n_listed: int,
     batch: Candidates,
     node: Node,
-    best: Split,
-) -> Split:
+    best: BestSplit,
+) -> BestSplit:
     """Score the listing. A column's candidates come in rising order, so of equals the first stays."""
     for start in range(0, n_listed, BATCH):
         count = BATCH if start + BATCH < n_listed else n_listed - start
@@ -175,7 +175,7 @@ def _keep_best(
                     continue
                 if tiebreak <= best.tiebreak + node.noise and features[source] >= best.feature:
                     continue
-            best = Split(gain, tiebreak, features[source], source, batch.sizes[j])
+            best = BestSplit(gain, tiebreak, features[source], source, batch.sizes[j])
     return best
 
 
@@ -191,9 +191,9 @@ def best_split(
     start: int,
     min_leaf: int,
     concave: bool,
-) -> Split:
+) -> BestSplit:
     """The best split of the rows that `columns.entries` holds from `start` on."""
-    best, count = Split(-np.inf, 0.0, -1, 0, 0), 0
+    best, count = BestSplit(-np.inf, 0.0, -1, 0, 0), 0
     n_bins, n_sorted = len(columns.cuts), len(columns.entries) - 1
     if n_bins:
         members = columns.entries[n_sorted, start : start + node.rows]
