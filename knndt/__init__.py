@@ -3,6 +3,10 @@
 from importlib import import_module
 from typing import Any
 
+from knndt.caches import ensure_cache_folder
+
+ensure_cache_folder()
+
 __version__ = "0.1.0"
 
 # Imported on first use, so that an estimator loads no tracker and `--help` loads nothing.

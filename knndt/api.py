@@ -55,8 +55,8 @@ def run(
     scratch = TemporaryDirectory() if workspace is None and not track else None
     place, progress = Workspace.at(scratch.name if scratch else workspace or "."), Progress(quiet=quiet)
     destination = Destination.of(place, tracking_uri, share_rows) if track else None
-    ran = run_studies([asked], place, destination, progress, scheduler, frame)
-    if error := ran.tracking.error:
+    ran = run_studies([asked], place, destination, progress, scheduler, frame, every_model=not model)
+    for error in filter(None, [ran.tracking.error, *ran.tracking.damage]):
         warnings.warn(f"The results are saved, but not all are in MLflow. {error}", stacklevel=2)
     results = [
         ModelResult(*each, peers=ran.studies, scratch=scratch)

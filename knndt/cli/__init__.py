@@ -1,6 +1,7 @@
 """The command line: a thin shell. Each command imports what it needs when it runs, so `--help` is instant."""
 
 import gc
+import io
 import os
 import sys
 from typing import NoReturn
@@ -54,6 +55,7 @@ def _options(
 def main() -> NoReturn:
     # Imports and trials make millions of lasting objects, which the default would scan again and again.
     gc.set_threshold(200_000, 50, 100)
+    _prepare_output()
     status: object = 0
     try:
         app(prog_name="knndt")
@@ -74,6 +76,13 @@ def main() -> NoReturn:
         os._exit(INTERRUPTED)
     gc.freeze()  # spares the exit a last scan
     raise SystemExit(status)
+
+
+def _prepare_output() -> None:
+    """A file or a pipe gets UTF-8, so that data stays whole. A terminal gets an escape for what it lacks."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
 
 
 def _explained(error: Exception) -> str:

@@ -22,19 +22,25 @@ def export(
     data: Annotated[
         Path | None, Option(metavar="FILE", help="With --run: the data file, if it has moved.")
     ] = None,
+    allow_stale: Annotated[
+        bool,
+        Option("--allow-stale", help="Export the model even if the data has changed since it was trained."),
+    ] = False,
     force: shared.Force = False,
     workspace: shared.WorkspaceDir = shared.HERE,
     tracking_uri: shared.TrackingUri = None,
     as_json: shared.Json = False,
 ) -> None:
     """Write the best config and its model, or those of any trial."""
+    from knndt.reporting.progress import Progress
     from knndt.workflow.export import export_dataset, export_run
 
     destination = shared.destination_of(workspace, tracking_uri)
     if run and not (dataset or model):
-        record = export_run(destination, run, data, output, force).record
+        record = export_run(destination, run, data, output, force, allow_stale).record
     elif dataset and not (run or data):
-        record = export_dataset(destination.workspace, dataset, model, output, force).record
+        say = Progress().say
+        record = export_dataset(destination.workspace, dataset, model, output, force, allow_stale, say).record
     else:
         raise UserError("Give either a dataset (and perhaps --model), or --run ID (and perhaps --data).")
     shared.show(

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from knndt.cli import options as shared
-from knndt.errors import RunError
 
 if TYPE_CHECKING:
     from knndt.config.schema import Config
@@ -68,16 +67,14 @@ def run(
     destination, progress = shared.destination_of(workspace, tracking_uri, share_rows), Progress()
     if dry_run:
         return _show_plans(configs, destination.workspace, as_json)
-    ran = run_studies(configs, destination.workspace, destination, progress, scheduler)
+    ran = run_studies(configs, destination.workspace, destination, progress, scheduler, every_model=not model)
     if as_json:
         from knndt.reporting.leaderboard import entry
 
         shared.print_json(list(map(entry, ran.studies, ran.run_ids)))
     else:
         _show_closing(ran.studies, workspace, destination.label if tracking_uri else None)
-    if ran.tracking.error:
-        raise RunError(ran.tracking.error)
-    return None
+    return ran.tracking.raise_failure()
 
 
 def _show_plans(configs: "list[Config]", workspace: "Workspace", as_json: bool) -> None:
@@ -130,10 +127,10 @@ def compare(
 ) -> None:
     """Show the leaderboard across datasets, with verdicts and ranks."""
     from knndt.reporting import leaderboard, terminal
-    from knndt.reporting.progress import plain_console
+    from knndt.reporting.progress import Progress, plain_console
 
     destination = shared.destination_of(workspace, tracking_uri)
-    studies = destination.workspace.require_leaderboard(datasets or ())
+    studies = destination.workspace.require_leaderboard(datasets or (), Progress().say)
     if as_json or form == "json":
         shared.print_json([leaderboard.entry(study, destination.run_id(study.folder)) for study in studies])
     elif form == "table":

@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 from knndt.cli import options as shared
-from knndt.errors import RunError, UserError
+from knndt.errors import UserError
 
 if TYPE_CHECKING:
     from knndt.tracking.destination import Destination
@@ -22,8 +22,7 @@ def conclude(outcome: "Outcome", destination: "Destination") -> None:
     from knndt.workflow.run import say_held_back
 
     say_held_back(outcome, destination, Progress())
-    if outcome.error:
-        raise RunError(outcome.error)
+    outcome.raise_failure()
 
 
 def ui(
@@ -40,6 +39,7 @@ def ui(
     import webbrowser
 
     from knndt.tracking.ui import serve
+    from knndt.workflow.upkeep import redraw_outdated
 
     def announce(link: str) -> None:
         shared.show(as_json, {"url": link}, f"The leaderboard is at {link}")
@@ -47,7 +47,10 @@ def ui(
         if browser and sys.stdout.isatty():
             threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
 
-    serve(shared.destination_of(workspace, tracking_uri), port, announce)
+    destination = shared.destination_of(workspace, tracking_uri)
+    if destination.is_own:
+        redraw_outdated(destination.workspace)
+    serve(destination, port, announce)
 
 
 def report(
@@ -63,8 +66,10 @@ def report(
     """Write one self-contained HTML report, and log it to MLflow."""
     from knndt.analysis.comparison import by_dataset
     from knndt.reporting.presentation import figure_copies, present
+    from knndt.reporting.progress import Progress
     from knndt.reporting.report import render_report
     from knndt.store.outputs import MARKUP_COMMENT, Output
+    from knndt.store.repair import is_sound
     from knndt.tracking.commands import log_report
 
     if output.suffix.lower() not in ("", ".html", ".htm"):
@@ -72,7 +77,10 @@ def report(
             f"The report is an HTML file, which a browser can print. Name it {output.with_suffix('.html')}."
         )
     destination = shared.destination_of(workspace, tracking_uri, share_rows)
-    studies = destination.workspace.require_leaderboard(datasets or ())
+    say = Progress().say
+    board = destination.workspace.require_leaderboard(datasets or (), say)
+    if not (studies := [study for study in board if is_sound(study, say)]):
+        raise UserError("No study is left to report on.")
     claim = partial(Output.claim, command="report", force=force, comment=MARKUP_COMMENT)
     page = claim(output, spares=[study.files.report for study in studies])
     copies = figure_copies(studies, figures) if figures else {}
@@ -95,10 +103,12 @@ def sync(
 ) -> None:
     """Make a tracking store hold everything that the workspace holds."""
     from knndt.tracking import commands
+    from knndt.workflow.upkeep import redraw_outdated
 
     destination = shared.destination_of(workspace, tracking_uri, share_rows)
-    if not destination.workspace.folders():
+    if not destination.workspace.every_folder():
         raise destination.workspace.nothing_here()
+    redraw_outdated(destination.workspace)
     outcome = commands.sync(destination)
     conclude(outcome, destination)
     done = {"store": destination.label, "written": outcome.written, "held_back": outcome.held_back}
@@ -107,18 +117,20 @@ def sync(
 
 def delete(
     dataset: Annotated[str, Argument(metavar="DATASET")],
+    model: Annotated[list[str] | None, Option(metavar="NAME", help="Only this model's. Repeatable.")] = None,
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False,
     workspace: shared.WorkspaceDir = shared.HERE,
     tracking_uri: shared.TrackingUri = None,
     as_json: shared.Json = False,
 ) -> None:
     """Remove a dataset's studies and their runs, for good."""
-    from knndt.workflow.delete import delete_studies
+    from knndt.workflow.delete import delete_studies, studies_to_delete
 
     destination = shared.destination_of(workspace, tracking_uri)
-    folders = destination.workspace.folders([dataset])
+    folders = studies_to_delete(destination.workspace, dataset, model or ())
     studies = "1 study" if len(folders) == 1 else f"{len(folders)} studies"
-    what = f"{studies} of {dataset!r}, with the runs in {destination.label}"
+    which = f" ({', '.join(model)})" if model else ""
+    what = f"{studies} of {dataset!r}{which}, with the runs and models in {destination.label}"
     try:
         if not yes:
             typer.confirm(f"Delete {what}?", abort=True, err=True)

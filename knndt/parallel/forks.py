@@ -8,19 +8,41 @@ import os
 import signal
 import sys
 import threading
+import traceback
 import warnings
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from types import FrameType
 from typing import Any
 
 from knndt.errors import RunError
 
+# Packages whose threads only pass messages on. A notebook's kernel keeps several.
+MESSENGERS = (
+    *("knndt.parallel.forks", "knndt.tracking.uploader", "rich", "tqdm", "execnet"),
+    *("ipykernel", "IPython", "jupyter_client", "traitlets", "tornado", "zmq", "decorator"),
+    *("debugpy", "pydevd", "_pydevd_bundle", "_pydev_bundle"),
+)
+
 
 def can_fork() -> bool:
-    return sys.platform == "linux" and not multiprocessing.current_process().daemon
+    """Not beside a thread that might compute: a fork waits for ever in OpenBLAS if one is multiplying."""
+    if sys.platform != "linux" or multiprocessing.current_process().daemon:
+        return False
+    stacks = sys._current_frames()
+    del stacks[threading.get_ident()]
+    return all(map(_is_messenger, stacks.values()))
+
+
+def _is_messenger(top: FrameType) -> bool:
+    modules = {str(frame.f_globals.get("__name__")) for frame, _ in traceback.walk_stack(top)}
+    outside = [f"{name}." for name in modules if name.partition(".")[0] not in sys.stdlib_module_names]
+    known = tuple(f"{name}." for name in MESSENGERS)
+    # The standard library's frames alone may be a pool that was handed a matrix product.
+    return bool(outside) and all(name.startswith(known) for name in outside)
 
 
 class Fork:
@@ -28,7 +50,7 @@ class Fork:
         context = multiprocessing.get_context("fork")
         self._pipe, far_end = context.Pipe()
         self._process = context.Process(target=_serve, args=(shared, far_end), daemon=True)
-        # Python warns about a caller's threads, whose locks our work never needs.
+        # Python warns about any other thread, even the messengers, whose locks our work never needs.
         with far_end, warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             self._process.start()
         self.pending: deque[Future[Any]] = deque()

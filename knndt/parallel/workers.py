@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from knndt.parallel.forks import Fork, can_fork
 
+S = TypeVar("S")
 T = TypeVar("T")
 UNITS_AHEAD_PER_WORKER = 8
 
@@ -54,14 +55,25 @@ def local_workers(shared: Any, count: int, *, own_code: bool) -> Iterator[Worker
         if count == 1:
             yield Workers(shared)
         elif own_code and can_fork():
-            forks = []
-            for _ in range(count):
-                forks.append(Fork(shared))
-                stack.callback(forks[-1].stop)
-            yield Workers(
-                shared, count, lambda *task: min(forks, key=lambda fork: len(fork.pending)).submit(*task)
-            )
+            yield _forks(shared, count, stack)
         else:
             pool = ThreadPoolExecutor(count)
             stack.callback(pool.shutdown, wait=False, cancel_futures=True)
             yield Workers(shared, count, lambda work, unit: pool.submit(work, shared, *unit))
+            pool.shutdown(cancel_futures=True)  # a thread that lingered would rule out the next fork
+
+
+def map_in_forks(work: Callable[[list[S], int], T], items: list[S], cores: int) -> list[T]:
+    """`work(items, place)` for each place. Where forks are not safe, it works on this thread alone."""
+    with ExitStack() as stack:
+        count = min(cores, len(items))
+        workers = _forks(items, count, stack) if count > 1 and can_fork() else Workers(items)
+        return list(workers.map(work, ((place,) for place in range(len(items)))))
+
+
+def _forks(shared: Any, count: int, stack: ExitStack) -> Workers:
+    forks = []
+    for _ in range(count):
+        forks.append(Fork(shared))
+        stack.callback(forks[-1].stop)
+    return Workers(shared, count, lambda *task: min(forks, key=lambda fork: len(fork.pending)).submit(*task))

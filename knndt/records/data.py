@@ -14,6 +14,7 @@ class Column(Record):
     kind: Literal["numeric", "categorical"]
     missing: int
     levels: list[str] = []  # a categorical cell's code is its place in this list
+    level_counts: list[int] = []  # the rows of each level; format 1 lacks them
     commonest: str | None = None
     mean: float | None = None
     sd: float | None = None

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from knndt.store.folder import FinishedStudy
+from knndt.store.privacy import has_lone_class
 
 
 @dataclass(frozen=True)
@@ -134,7 +135,7 @@ KINDS = (
 
 
 def row_level_figures(study: FinishedStudy) -> set[str]:
-    return {kind.file for kind in KINDS if kind.row_level(study)}
+    return {kind.file for kind in KINDS if kind.row_level(study) or has_lone_class(study.record.data)}
 
 
 def kinds_for(study: FinishedStudy) -> list[FigureKind]:

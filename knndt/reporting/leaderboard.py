@@ -42,6 +42,7 @@ def entry(study: FinishedStudy, run_id: str | None) -> dict[str, Any]:
         "best_params": result.best_params,
         "run_id": run_id,
         "study": record.id,
+        "in_config": study.folder.is_current,
         "cv": result.cv,
         "nested": study.scores("nested"),
         "test": study.scores("test"),
@@ -68,7 +69,7 @@ def flat_rows(studies: Sequence[FinishedStudy]) -> list[dict[str, Any]]:
             key = f"{record.headline}_{name}"
             row |= {key: own.value, f"{key}_low": own.low, f"{key}_high": own.high}
             row[f"baseline_{name}"] = result.baseline[name]
-        rows.append(row)
+        rows.append(row | {"in_config": study.folder.is_current})
     return rows
 
 

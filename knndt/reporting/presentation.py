@@ -9,7 +9,16 @@ from filelock import FileLock
 
 from knndt.errors import UserError, listing, unknown
 from knndt.reporting.catalogue import KINDS, kinds_for
-from knndt.reporting.gallery import is_stamped, job_for, pictures, stamp, stamp_file
+from knndt.reporting.gallery import (
+    DRAWING,
+    DrawEach,
+    draw_here,
+    job_for,
+    pictures,
+    stamp,
+    stamp_file,
+    stored_stamp,
+)
 from knndt.store.files import remove, replacing, write_text
 from knndt.store.folder import FinishedStudy
 
@@ -19,14 +28,14 @@ if TYPE_CHECKING:
 FIGURE_NAMES = tuple(kind.name for kind in KINDS)
 
 
-def present(studies: Sequence[FinishedStudy], cores: int = 1) -> None:
+def present(studies: Sequence[FinishedStudy], draw_each: DrawEach = draw_here) -> None:
     """Write the figures and the report of one dataset's studies, unless they are up to date."""
-    outdated = [study for study in studies if not _is_presented(study, studies)]
+    outdated = [study for study in studies if not is_presented(study, studies)]
     if not outdated:
         return
     from knndt.reporting.report import render_page
 
-    drawn = pictures(studies, cores=cores)
+    drawn = pictures(studies, draw_each=draw_each)
     report = render_page(studies, drawn)
     for study in outdated:
         # A process that runs another model of the dataset presents this study too.
@@ -37,12 +46,13 @@ def present(studies: Sequence[FinishedStudy], cores: int = 1) -> None:
                 for kind, svg in drawn[study].items():
                     (scratch / kind.file).write_bytes(svg)
             write_text(study.files.report, report)
-            write_text(stamp_file(study), stamp(studies))
+            write_text(stamp_file(study), "\n".join(stamp(study, studies)))
 
 
 def figure_copies(studies: Sequence[FinishedStudy], folder: Path) -> dict[Path, Path]:
     """Where each figure is stored, and its place in `folder`: DATASET-MODEL-FIGURE.svg."""
-    copies, prefixes = {}, set()
+    copies: dict[Path, Path] = {}
+    prefixes = set()
     for study in studies:
         prefix = re.sub(r"\W+", "-", study.record.label)[:150]
         if prefix.casefold() in prefixes:
@@ -54,8 +64,8 @@ def figure_copies(studies: Sequence[FinishedStudy], folder: Path) -> dict[Path, 
     return copies
 
 
-def _is_presented(study: FinishedStudy, studies: Sequence[FinishedStudy]) -> bool:
-    return is_stamped(study, studies) and study.files.figures.exists() and study.files.report.exists()
+def is_presented(study: FinishedStudy, studies: Sequence[FinishedStudy]) -> bool:
+    return stored_stamp(study) == stamp(study, studies)
 
 
 def figure_names(study: FinishedStudy) -> list[str]:
@@ -75,4 +85,5 @@ def figure(studies: Sequence[FinishedStudy], name: str) -> "Figure":
             f"The {subject.record.model} study of '{subject.record.dataset}' has no '{name}' figure. "
             f"Choose from: {listing(figure_names(subject))}."
         )
-    return paint(kind, job_for(kind, subject, studies).studies)
+    with DRAWING:
+        return paint(kind, job_for(kind, subject, studies).studies)

@@ -15,6 +15,7 @@ from knndt.records.data import DataSummary
 from knndt.records.study import StudyRecord
 from knndt.reporting.leaderboard import score_tables
 from knndt.reporting.progress import printable
+from knndt.reporting.retired import retired_notes
 from knndt.reporting.verdicts import (
     baseline_warning,
     cautions,
@@ -120,6 +121,7 @@ def remarks(studies: Sequence[FinishedStudy]) -> list[str]:
     lines = []
     for own in by_dataset(studies).values():
         verdicts = [*pair_verdicts(own), *(baseline_warning(study).strip() for study in own), *cautions(own)]
+        verdicts += retired_notes(own)
         lines += [f"{own[0].record.dataset}: {verdict}" for verdict in verdicts if verdict]
     lines += map(ranking_verdict, rankings(studies))
     return [*lines, *dict.fromkeys(score_caveat(study.record) for study in studies)]

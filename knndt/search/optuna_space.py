@@ -40,8 +40,6 @@ def open_study(metric: str, name: str, storage: optuna.storages.BaseStorage | No
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     try:
-        if storage and storage.get_all_studies():
-            return optuna.load_study(study_name=name, storage=storage)
         direction = StudyDirection.MINIMIZE if METRICS[metric].lower_is_better else StudyDirection.MAXIMIZE
         return optuna.create_study(study_name=name, storage=storage, direction=direction)
     finally:

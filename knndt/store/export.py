@@ -14,11 +14,10 @@ from knndt.config.sources import ConfigDumper
 from knndt.errors import UserError
 from knndt.records import Params, Scores
 from knndt.store.files import replacing, write_text
-from knndt.store.folder import FinishedStudy, StudyFolder
+from knndt.store.folder import MODEL_FILES, FinishedStudy, StudyFolder
 from knndt.store.outputs import checksum, refusal
 
 MODEL_REMARK = "# The checksum of model/ is"
-MODEL_FILES = {"MLmodel", "python_env.yaml", "requirements.txt", "data/model.json", "data/pipeline.skops"}
 
 
 def stored_config(folder: StudyFolder) -> dict[str, Any]:
@@ -116,5 +115,6 @@ def exporting(folder: Path, config: dict[str, Any], force: bool = False) -> Iter
 
 
 def export_winner(study: FinishedStudy, folder: Path, force: bool = False) -> None:
+    study.files.check()
     with exporting(folder, winner_config(study), force) as model:
         shutil.copytree(study.files.model, model, copy_function=shutil.copyfile)

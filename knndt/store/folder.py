@@ -1,32 +1,44 @@
 """One study's folder. docs/storage.md describes the layout."""
 
 import json
+import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from pydantic import ValidationError
 
 from knndt.errors import UserError
 from knndt.records import Record, Scores
 from knndt.records.results import Boundaries, HeldOut, Result
 from knndt.records.study import StudyRecord, Trial
-from knndt.store.files import remove, replacing, whole_lines, write_text
+from knndt.store.damage import STUDY_MEND, DamagedFile, check_file, read_checksums, reading, write_checksums
+from knndt.store.files import PARTIAL_PREFIX, file_name, remove, replacing, write_text
 from knndt.store.migrations import upgraded, upgraded_held_out
+from knndt.store.trial_log import first_study_name, read_trials
 
 FEWEST_ROWS_TO_HIDE_AMONG = 5
+MODEL_FILES = {"MLmodel", "python_env.yaml", "requirements.txt", "data/model.json", "data/pipeline.skops"}
 
 R = TypeVar("R", bound=Record)
 
 
-def read_record(kind: type[R], path: Path) -> R:
-    try:
+class StudyName(NamedTuple):
+    dataset: str
+    model: str
+    id: str
+
+    @property
+    def folder(self) -> str:
+        return f"{file_name(self.dataset)}_{file_name(self.model)}_{self.id}"
+
+
+def read_record(kind: type[R], path: Path, mend: str = STUDY_MEND) -> R:
+    with reading(path, mend):
         return kind.model_validate(upgraded(kind.__name__, json.loads(path.read_bytes()), path))
-    except (json.JSONDecodeError, UnicodeDecodeError, ValidationError) as error:
-        raise UserError(f"{path} is damaged. Restore it, or move {path.parent} away.") from error
 
 
 def save_arrays(path: Path, arrays: dict[str, Any]) -> None:
@@ -35,7 +47,7 @@ def save_arrays(path: Path, arrays: dict[str, Any]) -> None:
 
 
 def load_arrays(path: Path) -> dict[str, np.ndarray]:
-    with np.load(path, allow_pickle=False) as arrays:
+    with reading(path), np.load(path, allow_pickle=False) as arrays:
         return dict(arrays)
 
 
@@ -44,6 +56,14 @@ class ResultFiles:
     """Where everything that depends on the number of trials is kept. `result` is written last."""
 
     path: Path
+
+    @property
+    def trials(self) -> int:
+        return int(self.path.name.split("-")[1])
+
+    @property
+    def checksums(self) -> Path:
+        return self.path / "checksums.json"
 
     @property
     def result(self) -> Path:
@@ -81,6 +101,13 @@ class ResultFiles:
     def report(self) -> Path:
         return self.path / "report.html"
 
+    def check(self) -> None:
+        """Raise for the first file that is not as the study left it."""
+        needed = [self.held_out, self.config, *(self.model / name for name in sorted(MODEL_FILES))]
+        optional = filter(Path.exists, (self.boundaries, self.rules))
+        for path, checksum in (dict.fromkeys([*needed, *optional]) | read_checksums(self.checksums)).items():
+            check_file(path, checksum)
+
 
 @dataclass(frozen=True)
 class StudyFolder:
@@ -90,47 +117,103 @@ class StudyFolder:
     def record(self) -> StudyRecord:
         return read_record(StudyRecord, self.path / "study.json")
 
+    @cached_property
+    def name(self) -> StudyName:
+        """Known even if the record is damaged, so that the study can be named and deleted."""
+        with suppress(UserError):
+            return StudyName(self.record.dataset, self.record.model, self.record.id)
+        label, (both, _, study_id) = first_study_name(self.journal), self.path.name.rpartition("_")
+        for space in re.finditer(" ", label):
+            name = StudyName(label[: space.start()], label[space.end() :], study_id)
+            if name.folder == self.path.name:
+                return name
+        dataset, _, model = both.rpartition("_")
+        return StudyName(dataset, model, study_id)
+
     @property
     def journal(self) -> Path:
         return self.path / "journal.log"
 
+    @property
+    def folds(self) -> Path:
+        return self.path / "folds.npz"
+
+    @property
+    def last_run_file(self) -> Path:
+        return self.path / "last-run"
+
     def trials(self, start: int = 0) -> list[Trial]:
         """The finished trials from number `start` on. Safe while the study is running."""
-        lines = [line for line in whole_lines(self.journal) if b'"user_attrs":{"number"' in line]
-        try:
-            return [Trial.model_validate(json.loads(line)["user_attrs"]) for line in lines[start:]]
-        except ValueError as error:
-            raise UserError(f"{self.journal} is damaged. Restore it, or move {self.path} away.") from error
+        return read_trials(self.journal, start)
 
     def result_files(self, trials: int) -> ResultFiles:
         return ResultFiles(self.path / f"after-{trials}-trials")
 
+    def budgets(self) -> list[ResultFiles]:
+        """The files of each budget that was finished, the largest last. Figures come only after a result."""
+        finished = [files for files in self._begun() if files.result.exists() or files.figures.exists()]
+        return sorted(finished, key=lambda files: files.trials)
+
+    def _begun(self) -> list[ResultFiles]:
+        paths = self.path.glob("after-*-trials")
+        return [ResultFiles(path) for path in paths if re.fullmatch(r"after-\d+-trials", path.name)]
+
+    def as_of(self, files: ResultFiles) -> "FinishedStudy":
+        try:
+            return FinishedStudy(self, self.record, read_record(Result, files.result), files)
+        except DamagedFile:
+            for path in (files.held_out, self.folds):  # a migration reads these too
+                check_file(path)
+            raise
+
     def finished(self) -> "FinishedStudy | None":
         """The study as of its largest finished budget."""
-        counts = [
-            int(path.parent.name.split("-")[1]) for path in self.path.glob("after-*-trials/result.json")
-        ]
-        if not counts:
-            return None
-        files = self.result_files(max(counts))
-        return FinishedStudy(self, self.record, read_record(Result, files.result), files)
+        has_ended = self.last_run_file.exists()
+        if budgets := self.budgets():
+            return self.as_of(budgets[-1])
+        if has_ended:
+            raise DamagedFile(next((files.result for files in self._begun()), self.path / "after-N-trials"))
+        return None
 
     def finish(self, result: Result, trials: list[Trial]) -> "FinishedStudy":
+        """The results of smaller budgets stay, since somebody may be using their models."""
         files = self.result_files(result.trials)
+        model = (path for path in files.model.rglob("*") if PARTIAL_PREFIX not in path.name)
+        written = [files.held_out, files.boundaries, files.config, files.rules, *model]
+        write_checksums(files.checksums, filter(Path.is_file, written))
         write_text(files.result, result.model_dump_json())
         remove(files.steps)
-        for outdated in set(self.path.glob("after-*-trials")) - {files.path}:
-            remove(outdated)
+        for abandoned in set(self._begun()) - set(self.budgets()):
+            remove(abandoned.path)
         study = FinishedStudy(self, self.record, result, files)
         vars(study)["trials"] = trials  # spares reading the journal back
         return study
 
     def last_run(self) -> datetime:
-        stamp = self.path / "last-run"
-        return datetime.fromisoformat(stamp.read_text()) if stamp.exists() else self.record.created
+        """When it last ran to its end, or else began. Without a record of that, the files' times tell."""
+        with suppress(OSError, ValueError):
+            if (moment := datetime.fromisoformat(self.last_run_file.read_bytes().decode())).tzinfo:
+                return moment
+        for path in (self.last_run_file, *(files.result for files in reversed(self.budgets()))):
+            with suppress(OSError):
+                return datetime.fromtimestamp(path.stat().st_mtime, UTC)
+        with suppress(UserError):
+            return self.record.created
+        return datetime.fromtimestamp(self.path.stat().st_mtime, UTC)
 
     def mark_run(self) -> None:
-        write_text(self.path / "last-run", datetime.now(UTC).isoformat())
+        write_text(self.last_run_file, datetime.now(UTC).isoformat())
+
+    @property
+    def is_current(self) -> bool:
+        """False once its dataset's config has been run without this model."""
+        return not (self.path / "retired").exists()
+
+    def mark_current(self, current: bool) -> None:
+        if current:
+            remove(self.path / "retired")
+        elif self.is_current:
+            (self.path / "retired").touch()
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,7 +225,10 @@ class FinishedStudy:
 
     @cached_property
     def trials(self) -> list[Trial]:
-        return self.folder.trials()[: self.result.trials]
+        trials = self.folder.trials()
+        if len(trials) < self.result.trials:
+            raise DamagedFile(self.folder.journal)
+        return trials[: self.result.trials]
 
     @property
     def model_shows_rows(self) -> bool:
@@ -155,7 +241,8 @@ class FinishedStudy:
         return {name: estimate.value for name, estimate in headline.items()}
 
     def held_out(self) -> HeldOut:
-        return HeldOut(**upgraded_held_out(load_arrays(self.files.held_out), self.files.held_out))
+        with reading(self.files.held_out):
+            return HeldOut(**upgraded_held_out(load_arrays(self.files.held_out), self.files.held_out))
 
     def boundaries(self) -> Boundaries | None:
         """None where the table has fewer than two numeric columns."""

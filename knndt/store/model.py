@@ -133,8 +133,6 @@ def save_model(folder: Path, pipeline: Pipeline, record: StudyRecord, params: Pa
 
 def open_model(folder: Path, trust: Sequence[str] = ()) -> SavedModel:
     """Open an export, its `model` folder, or that one's `data` folder."""
-    import skops.io
-
     found = [
         data
         for data in (folder / "model" / "data", folder / "data", folder)
@@ -144,17 +142,22 @@ def open_model(folder: Path, trust: Sequence[str] = ()) -> SavedModel:
         raise UserError(
             f"{folder} holds no exported model. Make one with `knndt export DATASET -o {folder}`."
         )
-    card, path = read_record(ModelCard, found[0] / "model.json"), found[0] / "pipeline.skops"
-    trusted = {*TRUSTED_TYPES, *trust, *os.environ.get("KNNDT_TRUST", "").split(",")}
+    card = read_record(ModelCard, found[0] / "model.json", "Export the model again.")
+    pipeline = read_pipeline(found[0] / "pipeline.skops", trust)
+    _require_trust(set(_references(pipeline)), trust)
+    return SavedModel(card, pipeline)
+
+
+def read_pipeline(path: Path, trust: Sequence[str] = ()) -> Pipeline:
+    import skops.io
+
     try:
         saved = upgraded_pipeline(path.read_bytes())
         types = skops.io.get_untrusted_types(data=saved)
     except Exception as error:
         raise UserError(f"{path} is damaged ({error}). Export the model again.") from error
-    _require_trust(set(types) - trusted)
-    pipeline = skops.io.loads(saved, trusted=types)
-    _require_trust(set(_references(pipeline)) - trusted)
-    return SavedModel(card, pipeline)
+    _require_trust(set(types), trust)
+    return skops.io.loads(saved, trusted=types)
 
 
 def load_model(folder: str | Path, trust: Sequence[str] = ()) -> Pipeline:
@@ -162,14 +165,20 @@ def load_model(folder: str | Path, trust: Sequence[str] = ()) -> Pipeline:
     return open_model(Path(folder), trust).pipeline
 
 
-def _references(value: Any, seen: set[int] | None = None) -> Iterator[str]:
-    """Each `module:attribute` that an estimator of ours, anywhere in `value`, would import."""
+def _references(pipeline: Pipeline) -> Iterator[str]:
+    """Each `module:attribute` that an estimator of ours in it would import."""
+    for part in parts_of(pipeline):
+        if isinstance(part, SharedEstimator):
+            yield from filter(is_reference, vars(part).values())
+
+
+def parts_of(value: Any, seen: set[int] | None = None) -> Iterator[Any]:
+    """`value`, and all that it holds at any depth."""
     seen = set() if seen is None else seen
     if id(value) in seen:
         return
     seen.add(id(value))
-    if isinstance(value, SharedEstimator):
-        yield from filter(is_reference, vars(value).values())
+    yield value
     if isinstance(value, np.ndarray):
         parts = list(value.flat) if value.dtype == object else []
     elif isinstance(value, list | tuple):
@@ -177,11 +186,11 @@ def _references(value: Any, seen: set[int] | None = None) -> Iterator[str]:
     else:
         parts = list((value if isinstance(value, dict) else getattr(value, "__dict__", {})).values())
     for part in parts:
-        yield from _references(part, seen)
+        yield from parts_of(part, seen)
 
 
-def _require_trust(names: set[str]) -> None:
-    if names:
+def _require_trust(names: set[str], trust: Sequence[str]) -> None:
+    if names := names - {*TRUSTED_TYPES, *trust, *os.environ.get("KNNDT_TRUST", "").split(",")}:
         raise UserError(
             f"This model would run code that knndt does not know: {listing(sorted(names))}. If you trust it, "
             "name each with --trust (or in KNNDT_TRUST, separated by commas)."

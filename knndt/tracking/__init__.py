@@ -1,6 +1,7 @@
 """Projects study folders into MLflow. No other package imports MLflow."""
 
 import os
+import sys
 
 # MLflow reads these at import, so they are set before any module of this package can import it.
 QUIET_MLFLOW = {
@@ -14,5 +15,6 @@ QUIET_MLFLOW = {
     "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
     "MLFLOW_ENABLE_AI_GATEWAY": "false",
 }
-os.environ.update(QUIET_MLFLOW)
-os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "ERROR")
+if "mlflow" not in sys.modules:  # else the caller is using it, with settings of their own
+    os.environ.update(QUIET_MLFLOW)
+    os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "ERROR")

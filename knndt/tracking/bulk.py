@@ -18,6 +18,7 @@ from urllib.parse import urlparse
 from knndt.tracking.databases import Database, Row
 from knndt.tracking.destination import digest
 from knndt.tracking.store import (
+    CURRENT,
     KEY,
     ORDER,
     ROLE,
@@ -51,7 +52,7 @@ SET_EXPERIMENT_TAG = """
     INSERT INTO experiment_tags (experiment_id, key, value) VALUES (?, ?, ?)
     ON CONFLICT (key, experiment_id) DO UPDATE SET value = excluded.value"""
 IS_OURS = f"run_uuid IN (SELECT run_uuid FROM tags WHERE key = '{KEY}')"
-OWN_TAGS = (KEY, VERSION, ORDER, STUDIES, SHOWN)
+OWN_TAGS = (KEY, VERSION, ORDER, STUDIES, SHOWN, CURRENT, "kind")
 
 _study_digest = cache(digest)
 
@@ -61,6 +62,8 @@ def _new_id(experiment_id: str, run: Run) -> str:
     if "trial" in run.tags:
         # Neighbouring ids keep a batch in a few pages of each index.
         return f"{_study_digest(experiment_id + run.tags['study'])[:24]}{int(run.tags['trial']):08x}"
+    if run.tags[KEY].startswith("study/"):
+        experiment_id = "1"  # people note these ids, so they outlast a rebuild that numbers experiments anew
     return digest(experiment_id + run.tags["study"] + run.tags[KEY])
 
 
@@ -83,12 +86,19 @@ class BulkStore:
         for experiment in self.experiments().values():
             old = experiment.tags.get(ROOT, self._root_uri)
             if old != self._root_uri:
+                files = f"{old}/{experiment.id}/"
                 with self._database.transaction():
                     self._database.execute(
                         "UPDATE runs SET artifact_uri = ? || substr(artifact_uri, ?) "
                         f"WHERE experiment_id = ? AND substr(artifact_uri, 1, ?) = ? AND {IS_OURS}",
                         *(self._root_uri, len(old) + 1, int(experiment.id), len(old) + 1, f"{old}/"),
                     )
+                    for column in ("source", "storage_location"):  # of registered models
+                        self._database.execute(
+                            f"UPDATE model_versions SET {column} = ? || substr({column}, ?) "
+                            f"WHERE substr({column}, 1, ?) = ?",
+                            *(self._root_uri, len(old) + 1, len(files), files),
+                        )
                     self._place_experiment(int(experiment.id))
 
     def _place_experiment(self, number: int) -> None:
@@ -184,7 +194,10 @@ class BulkStore:
                 latest.append(earlier.pop())
         rows[INSERT_METRIC.format("metrics")] = earlier + latest
         rows[INSERT_METRIC.format("latest_metrics")] = latest
+        corrected = [(run_id, key) for run_id, run in runs if VERSION in run.tags for key in run.metrics]
         with self._database.transaction():
+            for table in ("metrics", "latest_metrics") if corrected else ():
+                self._database.execute_many(f"DELETE FROM {table} WHERE run_uuid = ? AND key = ?", corrected)
             for statement, values in rows.items():
                 self._database.execute_many(statement, values)
             for run_id, run in runs:

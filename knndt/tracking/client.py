@@ -7,6 +7,7 @@ is completed.
 import os
 import posixpath
 import tempfile
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -54,7 +55,9 @@ def _pages(search: Callable[..., Any], **options: Any) -> Iterator[Any]:
 def _stored(run: entities.Run) -> StoredRun:
     info = run.info
     ended, active = info.status != "RUNNING", info.lifecycle_stage == "active"
-    return StoredRun(info.run_id, info.experiment_id, info.artifact_uri, ended, active, run.data.tags)
+    return StoredRun(
+        info.run_id, info.experiment_id, info.artifact_uri, ended, active, run.data.tags, run.data.metrics
+    )
 
 
 class ClientStore:
@@ -129,14 +132,18 @@ class ClientStore:
             self._artifacts(stored).log_artifacts(folder)
         if run.dataset:
             self._client.log_inputs(stored.id, [entities.DatasetInput(entities.Dataset(*run.dataset))])
-        series = {key: [value] for key, value in run.metrics.items()} | run.series
+        # A server only adds to a metric's history, and shows the value with the latest time.
+        later = max(run.end + 1, int(time.time() * 1000))
+        metrics = [
+            entities.Metric(key, value, later if key in stored.metrics else run.end, 0)
+            for key, value in run.metrics.items()
+            if repr(stored.metrics.get(key)) != repr(float(value))
+        ]
+        for key, values in run.series.items():
+            metrics += [entities.Metric(key, value, run.end, step) for step, value in enumerate(values)]
         self._client.log_batch(
             stored.id,
-            [
-                entities.Metric(key, value, run.end, step)
-                for key, values in series.items()
-                for step, value in enumerate(values)
-            ],
+            metrics,
             [entities.Param(key, value) for key, value in run.params.items()],
             [entities.RunTag(key, value) for key, value in run.tags.items()],
             synchronous=True,

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from knndt.errors import UserError
 from knndt.store.folder import FinishedStudy, StudyFolder
+from knndt.store.privacy import without_rows
 from knndt.tracking import runs, views
 from knndt.tracking.connect import opened
 from knndt.tracking.destination import Destination
@@ -14,19 +15,20 @@ from knndt.tracking.experiments import ABLATIONS, LEADERBOARD, Experiments, logg
 from knndt.tracking.outcome import Outcome
 from knndt.tracking.projector import Projector
 from knndt.tracking.standings import update_standings
-from knndt.tracking.store import NOTE, STUDIES, VERSION
+from knndt.tracking.store import KEY, NOTE, STUDIES, SUPERSEDED, VERSION
 
 
 def sync(destination: Destination) -> Outcome:
     """Make the store hold every study of the workspace, whole and once."""
     with closing(Projector(destination, thorough=True)) as projector:
-        projector.publish(destination.workspace.folders())
+        projector.publish(destination.workspace.every_folder())
         return projector.outcome
 
 
 def log_report(destination: Destination, studies: Sequence[FinishedStudy]) -> Outcome:
     from knndt.reporting.report import render_report  # loads matplotlib
 
+    studies = studies if destination.takes_rows else list(map(without_rows, studies))
     html = render_report(studies, rows=destination.takes_rows)
     with closing(Projector(destination)) as projector:
         projector.publish_report(runs.of_report(studies, html))
@@ -36,19 +38,30 @@ def log_report(destination: Destination, studies: Sequence[FinishedStudy]) -> Ou
 
 def delete_runs(destination: Destination, folders: Sequence[StudyFolder]) -> None:
     """Remove the studies' runs, their artifacts, and the reports that show them."""
+    for place in _places(destination):
+        _delete_runs(place, folders)
+
+
+def show_what_is_left(destination: Destination, dataset: str) -> None:
+    """Call it once some of a dataset's studies are gone."""
+    for place in _places(destination):
+        if any(map(place.run_id, place.workspace.folders_of(dataset))):
+            with opened(place) as store, place.lock():
+                update_standings(store, place, [dataset])
+
+
+def _places(destination: Destination) -> list[Destination]:
     # The workspace's own store may hold copies of the models, which nothing could delete afterwards.
-    own = Destination.own(destination.workspace)
-    for place in [destination] if destination.is_own else [destination, own]:
-        if not place.is_missing:
-            _delete_runs(place, folders)
+    places = [destination] if destination.is_own else [destination, Destination.own(destination.workspace)]
+    return [place for place in places if not place.is_missing]
 
 
 def _delete_runs(destination: Destination, folders: Sequence[StudyFolder]) -> None:
-    ids = {folder.record.id for folder in folders}
+    ids = {folder.name.id for folder in folders}
     with opened(destination) as store, destination.lock():
         experiments = Experiments(store)
         for folder in folders:
-            record = folder.record
+            record = folder.name
             gone = dict.fromkeys([logged_tag(record.id), views.tag(record.id), VERSION])
             for role in experiments.known.keys() & {trials_of(record.dataset), ABLATIONS, LEADERBOARD}:
                 experiments.tag(role, gone if role == ABLATIONS else gone | {NOTE: None})
@@ -61,8 +74,8 @@ def _delete_runs(destination: Destination, folders: Sequence[StudyFolder]) -> No
         store.reclaim_space()
 
 
-def locate_run(destination: Destination, run_id: str) -> tuple[StudyFolder, int | None]:
-    """The study behind a run, and the trial's number unless it is the study's own run."""
+def locate_run(destination: Destination, run_id: str) -> tuple[StudyFolder, str, int]:
+    """The study behind a run; then "trial" and its number, or "study" and the number of its trials."""
     tags: dict[str, str] = {}
     if re.fullmatch(r"[0-9a-f]{32}", run_id) and not destination.is_missing:
         with opened(destination) as store:
@@ -72,11 +85,12 @@ def locate_run(destination: Destination, run_id: str) -> tuple[StudyFolder, int 
             f"{destination.label} has no run '{run_id}'. Copy the Run ID from a run's page, "
             "and name its store with --tracking-uri."
         )
-    if tags.get("kind") not in ("study", "trial") or "study" not in tags:
+    if tags.get("kind") not in ("study", "trial", SUPERSEDED["kind"]) or not {"study", KEY} <= tags.keys():
         raise UserError(f"Run {run_id} is neither a trial nor a study of knndt. Choose one that is.")
-    for folder in destination.workspace.folders():
-        if folder.record.id == tags["study"]:
-            return folder, int(tags["trial"]) if tags["kind"] == "trial" else None
+    for folder in destination.workspace.every_folder():
+        if folder.name.id == tags["study"]:
+            kind, _, number = tags[KEY].partition("/")
+            return folder, kind, int(number)
     raise UserError(
         f"Run {run_id} belongs to a study that is not in {destination.workspace.root}. "
         "Name the --workspace that ran it."

@@ -9,6 +9,7 @@ from knndt.analysis.ranking import rankings
 from knndt.metric_names import METRICS
 from knndt.records.results import Ablation
 from knndt.records.study import StudyRecord, Trial
+from knndt.reporting.retired import retired_notes
 from knndt.reporting.verdicts import (
     pair_verdicts,
     ranking_verdict,
@@ -68,6 +69,15 @@ def of_study(study: FinishedStudy, places: Places) -> str:
     )
 
 
+def of_superseded(study: FinishedStudy, places: Places) -> str:
+    return _paragraphs(
+        f"**The search went on after these {study.result.trials:,} trials.** This run stays, so that its "
+        "model keeps loading.",
+        text(study_verdict(study)),
+        _links(_leaderboard_link(places)),
+    )
+
+
 def of_scored_trials(record: StudyRecord, places: Places) -> str:
     links = {"Trials": views.link(places.trials, record.id)} | _leaderboard_link(places)
     return (
@@ -93,7 +103,7 @@ def of_ablation(ablation: Ablation, record: StudyRecord, places: Places, study_r
 
 
 def _dataset_verdict(studies: Sequence[FinishedStudy]) -> str:
-    return text(" ".join(pair_verdicts(studies) or [study_verdict(studies[0])]))
+    return text(" ".join([*(pair_verdicts(studies) or [study_verdict(studies[0])]), *retired_notes(studies)]))
 
 
 def of_trials(studies: Sequence[FinishedStudy], places: Places) -> str:

@@ -126,7 +126,8 @@ class Destination:
     def run_id(self, folder: StudyFolder) -> str | None:
         """The id of the study's run in this store, once it has been logged."""
         with suppress(FileNotFoundError):
-            return self._receipt(folder).read_text()
+            kept = self._receipt(folder).read_bytes()
+            return kept.decode() if re.fullmatch(rb"[0-9a-f]{32}", kept) else None
         return None
 
     def keep_run_id(self, folder: StudyFolder, run_id: str) -> None:

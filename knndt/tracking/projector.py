@@ -8,18 +8,29 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count
+from pathlib import Path
 
+from knndt.errors import UserError
+from knndt.store.damage import DamagedFile
 from knndt.store.folder import FinishedStudy, StudyFolder
+from knndt.store.privacy import record_without_rows, trial_without_rows, without_rows
+from knndt.store.repair import find_damage
 from knndt.tracking import descriptions, runs, views
+from knndt.tracking.artifacts import parcel_of
 from knndt.tracking.connect import explain, is_timeout, open_store
 from knndt.tracking.descriptions import Places
 from knndt.tracking.destination import Destination
 from knndt.tracking.experiments import ABLATIONS, LEADERBOARD, Experiments, logged_tag, trials_of
 from knndt.tracking.outcome import Outcome
 from knndt.tracking.standings import update_standings
-from knndt.tracking.store import KEY, NOTE, VERSION, Run, Store, StoredRun
+from knndt.tracking.store import KEY, NOTE, SUPERSEDED, VERSION, Run, Store, StoredRun
 
 ATTEMPTS = 3
+
+
+def _without_history(run: Run) -> Run:
+    """Only a run with a version has metrics that may be corrected."""
+    return replace(run, series={}, metrics=run.metrics if VERSION in run.tags else {})
 
 
 class Projector:
@@ -31,12 +42,13 @@ class Projector:
         self._sent: dict[str, int] = {}  # study to how many of its trials the open store is known to hold
         self._written: set[str] = set()
         self._held_back: set[str] = set()
+        self._damage: dict[Path, str] = {}
         self._error: str | None = None
         self.timed_out = False  # whether the last failure came after a long wait
 
     @property
     def outcome(self) -> Outcome:
-        return Outcome(self._error, sorted(self._held_back), len(self._written))
+        return Outcome(self._error, sorted(self._held_back), len(self._written), list(self._damage.values()))
 
     def publish(self, folders: Collection[StudyFolder]) -> None:
         """Never raises: a failure is in `outcome` until a later call succeeds."""
@@ -81,13 +93,33 @@ class Projector:
         experiments = Experiments(self._store)
         changed = set()
         for folder in folders:
-            study = folder.finished()
-            self._publish_trials(experiments, folder, study)
-            if study:
-                self._publish_findings(experiments, study)
+            self._damage.pop(folder.path, None)
+            try:
+                budgets = self._sound_budgets(folder)
+            except UserError as damage:
+                self._damage[folder.path] = str(damage)
+                continue
+            try:
+                self._publish_trials(experiments, folder, budgets[-1] if budgets else None)
+            except DamagedFile as damage:
+                self._damage[folder.path] = str(damage)
+                continue
+            if budgets:
+                self._publish_results(experiments, budgets)
                 changed.add(folder.record.dataset)
         if changed or views.tag(views.LEADERBOARD) not in experiments.ready(LEADERBOARD).tags:
             update_standings(self._store, self._destination, changed)
+
+    def _sound_budgets(self, folder: StudyFolder) -> list[FinishedStudy]:
+        """The study as of each finished budget. A damaged file must never replace a store's sound copy."""
+        if self._thorough and (damage := find_damage(folder)):
+            raise damage
+        if not (folder.record and (latest := folder.finished())):
+            return []
+        earlier = [folder.as_of(files) for files in folder.budgets() if files.trials < latest.result.trials]
+        for study in (*earlier, latest):
+            study.files.check()
+        return [*earlier, latest]
 
     def _publish_trials(
         self, experiments: Experiments, folder: StudyFolder, study: FinishedStudy | None
@@ -118,23 +150,33 @@ class Projector:
     def _send_trials(
         self, folder: StudyFolder, places: Places, start: int, stored: dict[str, StoredRun]
     ) -> None:
-        trials = folder.trials(start)
-        self._put(places.trials, runs.of_trials(trials, folder.record, places), stored)
+        trials, record = folder.trials(start), folder.record
+        if not self._destination.takes_rows:
+            trials, record = list(map(trial_without_rows, trials)), record_without_rows(record)
+        self._put(places.trials, runs.of_trials(trials, record, places), stored)
         self._sent[folder.record.id] = start + len(trials)
 
-    def _publish_findings(self, experiments: Experiments, study: FinishedStudy) -> None:
-        record, destination = study.record, self._destination
+    def _publish_results(self, experiments: Experiments, budgets: Sequence[FinishedStudy]) -> None:
+        destination = self._destination
+        parcels = [parcel_of(study, destination.takes_rows) for study in budgets]
+        shown = budgets if destination.takes_rows else list(map(without_rows, budgets))
+        study, record = shown[-1], shown[-1].record
         places = experiments.places(record.dataset)
-        if not destination.takes_rows:
-            self._held_back |= runs.row_level(study)
+        self._held_back |= parcels[-1].held_back
         if not destination.is_own and (larger := self._taken_further(study, places)):
             destination.keep_run_id(study.folder, larger.id)
             return
-        run = runs.of_study(study, places, destination.takes_rows)
-        (run_id,) = self._replace(places.leaderboard, record.id, [run])
+        wanted = [
+            runs.of_study(own, places, parcel, superseded=own is not study)
+            for own, parcel in zip(shown, parcels, strict=True)
+        ]
+        (*_, run_id), others = self._put_once(places.leaderboard, record.id, wanted)
+        # These hold a model that somebody may have registered, so they are never removed.
+        if unmarked := [run for run in others if run.active and not SUPERSEDED.items() <= run.tags.items()]:
+            self._store.tag_runs(unmarked, {**SUPERSEDED, VERSION: ""})
         destination.keep_run_id(study.folder, run_id)
         ablations = runs.of_ablations(study, places, run_id)
-        self._replace(places.ablations, record.id, ablations)
+        self._store.remove(self._put_once(places.ablations, record.id, ablations)[1])
         if ablations:
             experiments.tag(ABLATIONS, views.of_ablations(record) | {NOTE: descriptions.of_ablations(places)})
 
@@ -152,8 +194,8 @@ class Projector:
         """Write the runs that the store lacks, or holds in part. Returns the ids of all."""
         pairs = [(run, stored.get(run.tags[KEY])) for run in wanted]
         lacking = [
-            # An ended run has its metrics, and logging them at another time would add to their history.
-            (replace(run, metrics={}, series={}) if twin and twin.ended else run, twin)
+            # An ended run has its curves, and logging them at another time would add to their history.
+            (_without_history(run) if twin and twin.ended else run, twin)
             for run, twin in pairs
             if not (twin and self._is_whole(run, twin))
         ]
@@ -162,8 +204,10 @@ class Projector:
         new_ids = {run.tags[KEY]: run_id for (run, _), run_id in zip(lacking, written, strict=True)}
         return [twin.id if twin else new_ids[run.tags[KEY]] for run, twin in pairs]
 
-    def _replace(self, experiment_id: str, study: str, wanted: Sequence[Run]) -> list[str]:
-        """Make `wanted` the study's only runs in the experiment. Returns their ids."""
+    def _put_once(
+        self, experiment_id: str, study: str, wanted: Sequence[Run]
+    ) -> tuple[list[str], list[StoredRun]]:
+        """The ids of `wanted`, and the study's other runs in the experiment."""
         stored = self._find(experiment_id, study)
         ids = self._put(experiment_id, wanted, stored)
         if any(run.tags[KEY] not in stored for run in wanted):
@@ -171,8 +215,7 @@ class Projector:
             stored = self._find(experiment_id, study)
             ids = self._put(experiment_id, wanted, stored)
         keys = {run.tags[KEY] for run in wanted}
-        self._store.remove([run for key, run in stored.items() if key not in keys])
-        return ids
+        return ids, [run for key, run in stored.items() if key not in keys]
 
     def _is_whole(self, run: Run, stored: StoredRun) -> bool:
         current = stored.ended and stored.active and stored.tags.get(VERSION) == run.tags.get(VERSION)

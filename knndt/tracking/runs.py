@@ -14,15 +14,14 @@ from knndt.metric_names import loss_sign
 from knndt.records import Curves, Params, Scores
 from knndt.records.results import Ablation, Estimate
 from knndt.records.study import StudyRecord, Trial
-from knndt.reporting.catalogue import row_level_figures
 from knndt.reporting.trial_picture import curves_svg
 from knndt.reporting.verdicts import short_name
-from knndt.store.files import PARTIAL_PREFIX
 from knndt.store.folder import FinishedStudy
 from knndt.tracking import descriptions
+from knndt.tracking.artifacts import Parcel
 from knndt.tracking.descriptions import Places
 from knndt.tracking.destination import digest
-from knndt.tracking.store import KEY, NOTE, ORDER, STUDIES, VERSION, Artifact, DatasetInput, Run
+from knndt.tracking.store import KEY, NOTE, ORDER, STUDIES, SUPERSEDED, VERSION, Artifact, DatasetInput, Run
 
 PICTURE = "curves.svg"
 REPORTS = "reports"  # stands for the study in a report's tags
@@ -87,10 +86,11 @@ def _scored_by(record: StudyRecord) -> str:
     return f"{record.headline} {record.protocol.metric}"
 
 
-def _versioned(run: Run) -> Run:
-    stamps = {name: path.stat() for name, path in run.artifacts.items() if isinstance(path, Path)}
-    files = [(name, stamp.st_size, stamp.st_mtime_ns) for name, stamp in stamps.items()]
-    run.tags[VERSION] = digest(repr((run.tags, files)))
+def _versioned(run: Run, sources: Sequence[Path] = ()) -> Run:
+    """A file's stand-in has another type than the file, and so another version."""
+    stamps = [(stamp.st_size, stamp.st_mtime_ns) for stamp in map(Path.stat, sources)]
+    kinds = [(name, isinstance(artifact, Path)) for name, artifact in run.artifacts.items()]
+    run.tags[VERSION] = digest(repr((run.tags, run.metrics, kinds, stamps)))
     return run
 
 
@@ -127,7 +127,7 @@ def _trial_metrics(trial: Trial, record: StudyRecord) -> Scores:
     return metrics
 
 
-def of_study(study: FinishedStudy, places: Places, with_rows: bool) -> Run:
+def of_study(study: FinishedStudy, places: Places, parcel: Parcel, superseded: bool = False) -> Run:
     record, result = study.record, study.result
     objective, winner = record.protocol.metric, short_name(result.best_params)[:LONGEST_NAME]
     metrics = _for_reading(
@@ -143,39 +143,21 @@ def of_study(study: FinishedStudy, places: Places, with_rows: bool) -> Run:
         "scored_by": _scored_by(record),
         NOTE: descriptions.of_study(study, places),
     }
+    if superseded:
+        tags |= SUPERSEDED | {NOTE: descriptions.of_superseded(study, places)}
     scores = {metric: estimate.value for metric, estimate in result.headline.items()}
     artifacts: dict[str, Artifact] = {
         PICTURE: partial(curves_svg, result.curves, scores, record, f"{winner}, held out"),
-        **{name: path for name, path in _files(study).items() if with_rows or not _rows_in(name, study)},
+        **parcel.artifacts,
     }
     name = record.label[:LONGEST_NAME]
     start, end = _milliseconds(record.created), _milliseconds(result.finished)
     params = _params(result.best_params)
     series = _series(result.curves)
     return _versioned(
-        Run(name, tags, start, end, params, metrics, artifacts, series, dataset=_dataset(record))
+        Run(name, tags, start, end, params, metrics, artifacts, series, dataset=_dataset(record)),
+        parcel.sources,
     )
-
-
-def _files(study: FinishedStudy) -> dict[str, Path]:
-    files = study.files
-    paths = [files.config, files.rules, files.report, *files.figures.rglob("*"), *files.model.rglob("*")]
-    named = {path.relative_to(files.path).as_posix(): path for path in sorted(paths) if path.is_file()}
-    return {name: path for name, path in named.items() if PARTIAL_PREFIX not in name}
-
-
-def _rows_in(name: str, study: FinishedStudy) -> str | None:
-    """What to call an artifact that shows single rows of the table."""
-    folder, _, file = name.partition("/")
-    if folder in ("model", study.files.rules.name) and study.model_shows_rows:
-        return f"the {study.record.model} model"
-    if folder == "figures" and file in row_level_figures(study):
-        return "figures that show single rows"
-    return "the full report" if name == "report.html" else None
-
-
-def row_level(study: FinishedStudy) -> set[str]:
-    return {what for name in _files(study) if (what := _rows_in(name, study))}
 
 
 def _dataset(record: StudyRecord) -> DatasetInput:

@@ -4,16 +4,17 @@ from collections.abc import Collection, Sequence
 
 from knndt.metric_names import loss_sign
 from knndt.store.folder import FinishedStudy
+from knndt.store.privacy import without_rows
 from knndt.tracking import descriptions, views
 from knndt.tracking.destination import Destination, digest
 from knndt.tracking.experiments import LEADERBOARD, Experiments, trials_of
-from knndt.tracking.store import NOTE, ORDER, SHOWN, VERSION, Store
+from knndt.tracking.store import CURRENT, NOTE, ORDER, SHOWN, SUPERSEDED, VERSION, Store
 
 
-def _best_first(study: FinishedStudy) -> tuple[str, str, float]:
+def _best_first(study: FinishedStudy) -> tuple[bool, str, str, float]:
     protocol = study.record.protocol
     loss = loss_sign(protocol.metric) * study.result.headline[protocol.metric].value
-    return protocol.evaluation, protocol.metric, loss
+    return not study.folder.is_current, protocol.evaluation, protocol.metric, loss
 
 
 def update_standings(store: Store, destination: Destination, datasets: Collection[str]) -> None:
@@ -21,7 +22,7 @@ def update_standings(store: Store, destination: Destination, datasets: Collectio
     experiments = Experiments(store)
     # Studies that were never sent to this store must not appear in its descriptions either.
     board = [
-        study
+        study if destination.takes_rows else without_rows(study)
         for study in destination.workspace.leaderboard()
         if destination.run_id(study.folder) and trials_of(study.record.dataset) in experiments.known
     ]
@@ -46,7 +47,14 @@ def _describe_leaderboard(experiments: Experiments, board: Sequence[FinishedStud
 def _version(experiments: Experiments, studies: Sequence[FinishedStudy]) -> str:
     """Verdicts load SciPy, so they are worked out only when what they are about has changed."""
     shown = [
-        (study.record.id, study.result.trials, experiments.places(study.record.dataset)) for study in studies
+        (
+            study.record.id,
+            study.result.trials,
+            study.result.headline,
+            study.folder.is_current,
+            experiments.places(study.record.dataset),
+        )
+        for study in studies
     ]
     return digest(repr(shown))
 
@@ -64,11 +72,12 @@ def _mark_runs(
 ) -> None:
     ranks = {study.record.id: rank for rank, study in enumerate(sorted(latest, key=_best_first))}
     places = experiments.places(dataset)
-    for folder in filter(destination.run_id, destination.workspace.folders([dataset])):
+    for folder in filter(destination.run_id, destination.workspace.folders_of(dataset)):
         rank = ranks.get(folder.record.id)
-        shown = {SHOWN: "no" if rank is None else "yes"}
+        shown = {SHOWN: "no" if rank is None else "yes", CURRENT: "yes" if folder.is_current else "no"}
         order = {} if rank is None else {ORDER: f"{dataset} {rank:03}"}
         for experiment_id, tags in ((places.leaderboard, shown | order), (places.ablations, shown)):
             found = store.find(experiment_id, folder.record.id)
+            found = [run for run in found if run.tags.get("kind") != SUPERSEDED["kind"]]
             if stale := [run for run in found if run.active and not tags.items() <= run.tags.items()]:
                 store.tag_runs(stale, tags)

@@ -8,16 +8,18 @@ from typing import NamedTuple, Protocol
 # Tags that the writers keep for themselves.
 ROLE = "knndt.role"  # marks an experiment as ours, under the name that we gave it
 KEY = "knndt.key"  # tells a study's runs apart
-VERSION = "knndt.version"  # changes when a run's description or files do
+VERSION = "knndt.version"  # changes when a run's description, metrics or files do
 ORDER = "knndt.order"  # sorts the leaderboard
 STUDIES = "knndt.studies"  # the studies in a report
 SHOWN = "leaderboard"  # yes or no: whether the study is its dataset and model's latest
+CURRENT = "in_config"  # yes or no: whether the dataset's latest config still has the model
+SUPERSEDED = {"kind": "superseded", SHOWN: "no"}  # a study's run, once a larger budget has its own
 NOTE = "mlflow.note.content"
 
 PATIENCE_SECONDS = 10  # for one answer from a server
 
-# A file to copy, or what makes the text of one: a picture is drawn only if its run is missing.
-Artifact = Path | Callable[[], str]
+# A file to copy, its content, or what makes the text of one: a picture is drawn only if its run is missing.
+Artifact = Path | bytes | Callable[[], str]
 
 
 class DatasetInput(NamedTuple):
@@ -31,7 +33,7 @@ class DatasetInput(NamedTuple):
 
 @dataclass(slots=True)
 class Run:
-    """The one description of a run. Its study and key decide its params and metrics for good."""
+    """The one description of a run. Its study and key decide its params and series for good."""
 
     name: str
     tags: dict[str, str]
@@ -52,6 +54,7 @@ class StoredRun(NamedTuple):
     ended: bool
     active: bool  # not deleted in the UI
     tags: dict[str, str]  # at least those above
+    metrics: Mapping[str, float] = {}  # only from a store that cannot replace a value
 
 
 class Experiment(NamedTuple):
@@ -78,7 +81,7 @@ class Store(Protocol):
         """Empty if there is no such run."""
 
     def write(self, experiment_id: str, runs: Sequence[tuple[Run, StoredRun | None]]) -> list[str]:
-        """Create each run, or restore and complete its stored twin. Returns their ids."""
+        """Create each run, or restore, complete and correct its stored twin. Returns their ids."""
 
     def holds_artifacts(self, run: Run, stored: StoredRun) -> bool: ...
 
@@ -96,4 +99,5 @@ def save_artifacts(artifacts: Mapping[str, Artifact], folder: str) -> None:
     for name, source in artifacts.items():
         path = Path(folder, name)
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(source.read_bytes() if isinstance(source, Path) else source().encode())
+        content = source.read_bytes() if isinstance(source, Path) else source
+        path.write_bytes(content if isinstance(content, bytes) else content().encode())

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from knndt.errors import RunError, UserError
+from knndt.reporting.progress import Progress
 from knndt.tracking import views
 from knndt.tracking.connect import explain, opened
 from knndt.tracking.destination import Destination
@@ -68,10 +69,12 @@ def _prepare(destination: Destination) -> str:
     error = None
     # Looking at any other store must not send anything to it.
     if destination.is_own:
-        folders = destination.workspace.folders()
+        folders = destination.workspace.every_folder()
         with closing(Projector(destination)) as projector:
             projector.publish(folders)
             error = projector.outcome.error
+            for damage in projector.outcome.damage:
+                Progress().say(damage, "yellow")
     elif destination.is_missing:
         raise UserError(f"{destination.label} does not exist. Fill it with `knndt sync` first.")
     link = None if destination.is_missing else _leaderboard_link(destination)

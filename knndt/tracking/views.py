@@ -8,7 +8,7 @@ from knndt.metric_names import METRICS
 from knndt.records import Task
 from knndt.records.study import StudyRecord
 from knndt.reporting.verdicts import shown_metrics
-from knndt.tracking.store import ORDER, SHOWN
+from knndt.tracking.store import CURRENT, ORDER, SHOWN
 
 LEADERBOARD = "leaderboard"
 ABLATIONS = "ablations"
@@ -112,7 +112,7 @@ def of_leaderboard(records: Sequence[StudyRecord]) -> dict[str, str]:
     columns = [
         *_columns("tags", ["scored_by"]),
         *_columns("metrics", ["score", "score_low", "score_high", "baseline"]),
-        *_columns("tags", ["winner"]),
+        *_columns("tags", ["winner", CURRENT]),
         *_columns("metrics", list(dict.fromkeys(telling))),
     ]
     charts = _curve_charts(records)

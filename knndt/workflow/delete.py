@@ -3,16 +3,30 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 
+from knndt.errors import unknown
 from knndt.store.files import remove
 from knndt.store.folder import StudyFolder
+from knndt.store.workspace import Workspace
 from knndt.tracking import commands
 from knndt.tracking.destination import Destination
+
+
+def studies_to_delete(workspace: Workspace, dataset: str, models: Sequence[str]) -> list[StudyFolder]:
+    """Damaged ones too. Without `models`, those of every model."""
+    folders = workspace.every_folder([dataset])
+    known = sorted({folder.name.model for folder in folders})
+    for model in models:
+        if model not in known:
+            raise unknown(f"model of {dataset}:", model, known)
+    return [folder for folder in folders if not models or folder.name.model in models]
 
 
 def delete_studies(destination: Destination, folders: Sequence[StudyFolder]) -> None:
     with ExitStack() as held:
         for folder in folders:
-            held.enter_context(destination.workspace.holding(folder.record))
+            held.enter_context(destination.workspace.holding(folder.name))
         commands.delete_runs(destination, folders)
         for folder in folders:
             remove(folder.path)
+    for dataset in {folder.name.dataset for folder in folders}:
+        commands.show_what_is_left(destination, dataset)

@@ -1,38 +1,91 @@
 """`knndt export`: which model is handed over."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from knndt.analysis.comparison import leader
 from knndt.config.sources import load_config
-from knndt.errors import UserError, unknown
+from knndt.errors import UserError, listing, unknown
+from knndt.reporting.retired import retired_notes
 from knndt.store.export import export_winner, exporting, single_config, stored_config
-from knndt.store.folder import StudyFolder
+from knndt.store.folder import FinishedStudy, StudyFolder
 from knndt.store.workspace import Workspace
 from knndt.tracking import commands
 from knndt.tracking.destination import Destination
+from knndt.workflow.staleness import OVERRULE, refuse_changed_data, source_of
 
 
 def export_dataset(
-    workspace: Workspace, dataset: str, model: str | None, folder: Path, force: bool
+    workspace: Workspace,
+    dataset: str,
+    model: str | None,
+    folder: Path,
+    force: bool,
+    allow_stale: bool,
+    say: Callable[[str], None],
 ) -> StudyFolder:
-    """Export the winner of `model`, or of the model with the best headline score."""
-    studies = {study.record.model: study for study in workspace.require_leaderboard([dataset])}
-    if model is not None and model not in studies:
-        raise unknown(f"model of {dataset}:", model, studies)
-    study = studies[model] if model else leader(list(studies.values()))
+    """Export the winner of `model`, or of the current model with the best headline score."""
+    study = _chosen(workspace, dataset, model, say)
+    if not allow_stale:
+        study = _on_latest_data(workspace, study, model, say)
+        refuse_changed_data(study.folder)
     export_winner(study, folder, force)
     return study.folder
 
 
+def _chosen(
+    workspace: Workspace, dataset: str, model: str | None, say: Callable[[str], None]
+) -> FinishedStudy:
+    board, unreadable = workspace.standings([dataset])
+    for (_, name), damage in unreadable.items():
+        if model in (None, name):  # it may be the best
+            raise damage
+    studies = {study.record.model: study for study in board or workspace.require_leaderboard([dataset])}
+    if model is not None:
+        if model not in studies:
+            raise unknown(f"model of {dataset}:", model, studies)
+        return studies[model]
+    current = [study for study in board if study.folder.is_current]
+    if not current:
+        raise UserError(
+            f"No model of the latest config of '{dataset}' has finished. Run it again, or name an earlier "
+            f"one with --model: {listing(studies)}."
+        )
+    for note in retired_notes(board):
+        say(note)
+    return leader(current)
+
+
+def _on_latest_data(
+    workspace: Workspace, study: FinishedStudy, model: str | None, say: Callable[[str], None]
+) -> FinishedStudy:
+    """`study`, unless its dataset has since been run on other data."""
+    record, latest = study.record, workspace.folders_of(study.record.dataset)[-1]
+    if latest.record.data_hash == record.data_hash:
+        return study
+    refitted = latest.finished() if latest.record.replay else None
+    if refitted and source_of(latest) == source_of(study.folder) and model in (None, latest.record.model):
+        say("The data has changed since the search, so this is the exported config that ran on it last.")
+        return refitted
+    raise UserError(
+        f"'{record.dataset}' has been run on other data since this search, on {latest.last_run():%Y-%m-%d}. "
+        f"Run the search on the data that you want, or export a run by its id with --run; {OVERRULE}"
+    )
+
+
 def export_run(
-    destination: Destination, run_id: str, data: Path | None, folder: Path, force: bool
+    destination: Destination, run_id: str, data: Path | None, folder: Path, force: bool, allow_stale: bool
 ) -> StudyFolder:
     """Export a study run's winner as stored, or refit a trial run's configuration."""
-    source, number = commands.locate_run(destination, run_id)
-    if number is None:
-        if not (study := source.finished()):
-            raise UserError(f"The study of run {run_id} has not finished. Run it again to go on.")
-        export_winner(study, folder, force)
+    source, kind, number = commands.locate_run(destination, run_id)
+    if kind == "study":
+        if (files := source.result_files(number)) not in source.budgets():
+            raise UserError(
+                f"This workspace has no result of run {run_id}. Run its study again, with --trials {number}."
+            )
+        if not allow_stale:
+            refuse_changed_data(source, data)
+        export_winner(source.as_of(files), folder, force)
         return source
 
     from knndt.data.loading import load_dataset
@@ -40,7 +93,9 @@ def export_run(
     from knndt.store.model import save_model
     from knndt.store.pipeline import fit_pipeline
 
-    record, trial = source.record, source.trials(number)[0]
+    if not (trials := source.trials(number)):
+        raise UserError(f"This workspace lacks trial {number} of {source.record.label}. Run the study again.")
+    record, trial = source.record, trials[0]
     if trial.error:
         raise UserError(f"Run {run_id} is a failed trial, so it has no model: {trial.error}")
     if data is None and stored_config(source)["data"]["source"] is None:

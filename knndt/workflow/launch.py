@@ -17,7 +17,7 @@ from knndt.config.schema import Config
 from knndt.data.loading import load_dataset
 from knndt.errors import UserError
 from knndt.parallel.cluster import connect
-from knndt.parallel.workers import Workers, local_workers
+from knndt.parallel.workers import Workers, local_workers, map_in_forks
 from knndt.reporting.presentation import present
 from knndt.reporting.progress import Progress
 from knndt.reporting.terminal import duration, plan_lines
@@ -25,6 +25,7 @@ from knndt.search.forecast import forecast
 from knndt.search.plan import StudyPlan, plan_studies
 from knndt.search.problem import Problem
 from knndt.store.folder import FinishedStudy, StudyFolder
+from knndt.store.repair import is_sound
 from knndt.store.workspace import Workspace
 from knndt.tracking.uploader import Uploader
 from knndt.workflow.study import Study, already_finished
@@ -92,9 +93,11 @@ class _Launcher:
         if self.uploader:
             asked = {study.record.id: study for study in studies}
             latest = studies if first.replay else self.workspace.leaderboard([first.dataset])
-            shown = [asked.get(study.record.id, study) for study in latest]
+            others = [study for study in latest if study.record.id not in asked]
+            damaged = [study for study in others if not is_sound(study, self.progress.say)]
+            shown = [asked.get(study.record.id, study) for study in latest if study not in damaged]
             with self.progress.bar(first.dataset, "figures and report"):
-                present(shown, self.jobs)
+                present(shown, partial(map_in_forks, cores=self.jobs))
             for study in shown:
                 # An earlier model's figures change too, but it goes only where it has been sent before.
                 if study.record.id in asked or self.uploader.destination.run_id(study.folder):
@@ -102,7 +105,7 @@ class _Launcher:
         return studies
 
     def _complete(self, plan: StudyPlan) -> FinishedStudy:
-        with self.workspace.opening(plan.record, plan.folds.arrays()) as folder:
+        with self.workspace.opening(plan.record, plan.folds.arrays(), self.progress.say) as folder:
             self._track(folder)
             if study := already_finished(plan, folder):
                 self.progress.say(

@@ -24,6 +24,7 @@ from knndt.store.folder import FinishedStudy
 from knndt.store.journal import Journal
 from knndt.store.model import save_model
 from knndt.store.pipeline import fit_pipeline
+from knndt.tracking.autologging import autologging_paused
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -98,14 +99,17 @@ class ModelResult:
         return Journal(self.stored.folder, self.plan.learner.space).study
 
     @cached_property
+    @autologging_paused()
     def pipeline(self) -> Pipeline:
         """The winner, fitted on all the rows. It takes a DataFrame of raw columns."""
         return fit_pipeline(self.plan, self.best_params)
 
+    @autologging_paused()
     def figure(self, name: str) -> Any:
         """One of the study's figures, as a matplotlib Figure."""
         return figure([self.stored, *(peer for peer in self.peers if peer is not self.stored)], name)
 
+    @autologging_paused()
     def export(self, folder: str | Path, *, force: bool = False) -> None:
         with exporting(Path(folder), self.best_config, force) as model:
             save_model(model, fit_pipeline(self.plan, self.best_params), self.stored.record, self.best_params)

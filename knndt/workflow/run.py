@@ -1,14 +1,18 @@
 """A run from start to end, for `knndt run` and `knndt.run` alike."""
 
+import threading
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from knndt.config.schema import Config
+from knndt.records.study import StudyRecord
 from knndt.reporting.progress import Progress
+from knndt.reporting.retired import retired_note
 from knndt.store.folder import FinishedStudy
 from knndt.store.workspace import Workspace
+from knndt.tracking.autologging import autologging_paused
 from knndt.tracking.destination import Destination
 from knndt.tracking.outcome import Outcome
 from knndt.tracking.uploader import Uploader
@@ -17,6 +21,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from knndt.search.plan import StudyPlan
+
+# The warnings filter and BLAS's thread count belong to the whole process, so its runs take turns.
+_TURN = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -36,13 +43,15 @@ def run_studies(
     progress: Progress,
     scheduler: str | None = None,
     frame: "pd.DataFrame | None" = None,
+    every_model: bool = True,
 ) -> FinishedRun:
-    """Without a destination, nothing is logged or drawn."""
+    """Without a destination, nothing is logged or drawn. `every_model` is false if the user picked some."""
     outcome = Outcome()
-    with Uploader(destination) if destination else nullcontext() as uploader:
+    with _TURN, autologging_paused(), Uploader(destination) if destination else nullcontext() as uploader:
         from knndt.workflow.launch import launch, plan_datasets  # while the uploader imports MLflow
 
         datasets = plan_datasets(configs, workspace, progress, frame)
+        _mark_current([plan.record for plans in datasets for plan in plans], workspace, every_model, progress)
         try:
             studies = launch(datasets, workspace, uploader, progress, configs[0].jobs, scheduler)
             if uploader:
@@ -55,6 +64,20 @@ def run_studies(
         say_held_back(outcome, destination, progress)
     run_ids = [destination.run_id(study.folder) if destination else None for study in studies]
     return FinishedRun([plan for plans in datasets for plan in plans], studies, run_ids, outcome)
+
+
+def _mark_current(
+    records: Sequence[StudyRecord], workspace: Workspace, every_model: bool, progress: Progress
+) -> None:
+    asked = {(record.dataset, record.model) for record in records if not record.replay}
+    for dataset in sorted({dataset for dataset, _ in asked}):
+        for folder in workspace.folders_of(dataset):
+            model = folder.record.model
+            if (dataset, model) in asked:
+                folder.mark_current(True)
+            elif every_model and folder.is_current and not folder.record.replay:
+                folder.mark_current(False)
+                progress.say_once(f"{dataset}: {retired_note(folder.record)}")
 
 
 def say_held_back(outcome: Outcome, destination: Destination, progress: Progress) -> None:

@@ -32,7 +32,7 @@ def publish(destination, folders=None):
     """What a `knndt run` of the finished studies does."""
     with closing(Projector(destination)) as projector:
         projector.publish(folders or destination.workspace.folders())
-    assert projector.outcome.error is None
+    assert projector.outcome.error is None, projector.outcome.error
     return projector.outcome
 
 

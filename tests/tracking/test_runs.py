@@ -151,12 +151,12 @@ def test_scores_that_are_not_finite_read_back_as_mlflow_keeps_them(destination):
     assert metrics["low"] == -1.7976931348623157e308
 
 
-def test_a_larger_budget_replaces_the_study_and_ablation_runs(destination):
+def test_a_larger_budget_supersedes_the_study_run_and_replaces_the_ablations(destination):
     old = None
     for trials in (2, 4):
         search = {"sampler": "random", "trials": trials}
         folder = study(destination.workspace, search=search, models={"knn": KNN | {"k": [1, 2, 3, 4, 5]}})
-        assert publish(destination, [folder]).written == 2 + 1 + 4
+        assert publish(destination, [folder]).written == 2 + 1 + 4 + bool(old)
         [run] = of_kind(destination, "study")
         assert run.data.metrics["trials"] == trials
         assert old != destination.run_id(folder) == run.info.run_id
@@ -196,8 +196,8 @@ def test_a_run_id_leads_back_to_its_study_and_trial(destination):
     folder = destination.workspace.folders()[0]
     publish(destination, [folder])
     [trial] = runs_in(destination, "tags.trial = '2'")
-    assert locate_run(destination, trial.info.run_id) == (folder, 2)
-    assert locate_run(destination, destination.run_id(folder)) == (folder, None)
+    assert locate_run(destination, trial.info.run_id) == (folder, "trial", 2)
+    assert locate_run(destination, destination.run_id(folder)) == (folder, "study", 3)
     with pytest.raises(UserError, match="neither a trial nor a study"):
         locate_run(destination, of_kind(destination, "ablation")[0].info.run_id)
     for unknown in ("0" * 32, "' OR 1"):

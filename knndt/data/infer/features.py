@@ -139,6 +139,7 @@ def _categorical(cells: pd.Series, levels: Categories, notes: list[str]) -> Feat
         kind="categorical",
         missing=int((levels.codes < 0).sum()),
         levels=levels.names,
+        level_counts=levels.counts.tolist(),
         commonest=levels.names[levels.counts.argmax()],
         blank_means=None if (levels.codes < 0).any() else level_lost_by_pandas(levels.names),
     )

@@ -1,0 +1,47 @@
+"""Which of a study's files go to a store."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from knndt.reporting.catalogue import row_level_figures
+from knndt.store.files import PARTIAL_PREFIX
+from knndt.store.folder import FinishedStudy
+from knndt.store.privacy import has_lone_class
+from knndt.tracking.store import Artifact
+
+
+class Parcel(NamedTuple):
+    artifacts: dict[str, Artifact]
+    sources: list[Path]  # the files that they come from
+    held_back: set[str]  # what to call the rest
+
+
+def parcel_of(study: FinishedStudy, with_rows: bool) -> Parcel:
+    files = study.files
+    paths = [files.config, files.rules, files.report, *files.figures.rglob("*"), *files.model.rglob("*")]
+    named = {path.relative_to(files.path).as_posix(): path for path in sorted(paths) if path.is_file()}
+    named = {name: path for name, path in named.items() if PARTIAL_PREFIX not in name}
+    if with_rows:
+        return Parcel(dict(named), list(named.values()), set())
+    model = _model_without_rows(study)
+    reasons = {name: _rows_in(name, study, model is not None) for name in named}
+    sent = {name: path for name, path in named.items() if not reasons[name]}
+    stand_ins = {f"model/{name}": content for name, content in (model or {}).items()}
+    return Parcel({**sent, **stand_ins}, list(sent.values()), set(filter(None, reasons.values())))
+
+
+def _model_without_rows(study: FinishedStudy) -> dict[str, bytes] | None:
+    if study.model_shows_rows or has_lone_class(study.record.data):
+        return None
+    from knndt.store.shared_model import files_without_rows  # loads scikit-learn
+
+    return files_without_rows(study)
+
+
+def _rows_in(name: str, study: FinishedStudy, model_goes: bool) -> str | None:
+    folder, _, file = name.partition("/")
+    if folder in ("model", study.files.rules.name) and not model_goes:
+        return f"the {study.record.model} model"
+    if folder == "figures" and file in row_level_figures(study):
+        return "figures that show single rows"
+    return "the full report" if name == study.files.report.name else None
