@@ -1,36 +1,42 @@
-"""Checks that nested scores are unbiased on noise, and that their intervals cover the truth.
+"""Checks that nested scores are unbiased on noise, and that their intervals hold the truth but are not wide.
 
-python -m benchmarks.honesty [NOISE_TABLES [SYNTHETIC_TABLES]]
+python -m benchmarks.honesty --models knn tree --scenarios 10% groups --tables 50 --noise-tables 0
 """
 
-import sys
+import argparse
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from scipy.stats import binomtest
 from sklearn import metrics
+from sklearn.dummy import DummyClassifier, DummyRegressor
 
 import knndt
 from benchmarks.measuring import as_frame
+from benchmarks.worlds import SCENARIOS, draw
+from knndt.analysis.comparison import difference
+from knndt.errors import UserError
 
-FRESH_ROWS = 20_000
+PROMISED = 0.93
+# Any other model keeps its default space.
 REDUCED_SPACES = {
     "knn": {
         "k": [1, 3, 5, 9, 15, 25],
         "distance": "euclidean",
-        "similarity": ["constant", "inverse_distance"],
-        "scaler": ["standard", "discriminant"],
+        "similarity": "constant",
+        "scaler": "standard",
     },
-    "tree": {"max_depth": {"high": 8}, "cost": "gini", "min_samples_leaf": [1, 5, 13]},
+    "tree": {"max_depth": {"high": 8}, "min_samples_leaf": 5},
 }
 
 
 def study(frame, seed, **keys):
-    return knndt.run(frame, seed=seed, ablation=False, jobs=1, track=False, quiet=True, **keys)
+    return knndt.run(frame, "target", seed=seed, jobs=1, track=False, quiet=True, **keys)
 
 
-def on_noise(seed):
+def on_noise(seed, models):
     random = np.random.default_rng(seed)
     frame = as_frame(random.normal(size=(100, 20)), random.permutation(100) % 2)
     return [
@@ -39,51 +45,125 @@ def on_noise(seed):
             "best trial's AUC": result.trials["cv_roc_auc"].max(),
             "nested AUC": result.scores["score"]["roc_auc"],
         }
-        for name, result in study(frame, seed).items()
+        for name, result in study(frame, seed, model=models, ablation=False).items()
     ]
 
 
-def coverage(seed):
-    """One random logistic world: does each interval hold the refitted winner's score on fresh rows?"""
-    random = np.random.default_rng([1, seed])
-    rows, columns = random.integers(80, 401), random.integers(4, 16)
-    X = random.normal(size=(rows + FRESH_ROWS, columns))
-    weights = random.normal(size=columns) * (random.random(columns) < 0.6)
-    logit = (
-        X @ weights * random.uniform(0.3, 1.5)
-        + random.uniform(0, 1.5) * X[:, 0] * X[:, 1]
-        - random.uniform(0, 1.5)
+def true_scores(truth, predictions):
+    """scikit-learn's scores of (rows, classes) predictions. Regression has one column."""
+    classes = predictions.shape[1]
+    if classes == 1:
+        return {
+            "rmse": metrics.root_mean_squared_error(truth, predictions),
+            "mae": metrics.mean_absolute_error(truth, predictions),
+            "r2": metrics.r2_score(truth, predictions),
+        }
+    scored, votes = [1] if classes == 2 else list(range(classes)), predictions.argmax(axis=1)
+    is_of, shares = np.eye(classes)[truth][:, scored], predictions[:, scored]
+    precision, recall, f1, _ = metrics.precision_recall_fscore_support(
+        truth, votes, labels=scored, average="macro", zero_division=0
     )
-    frame = as_frame(X, (random.logistic(size=len(X)) < logit).astype(int))
-    name = ("knn", "tree")[seed % 2]
-    result = study(frame[:rows], seed, models={name: REDUCED_SPACES[name]})
-    truth, shares = frame["target"][rows:], result.pipeline.predict_proba(frame[rows:])[:, 1]
-    votes = shares > 0.5
-    fresh = {
-        "brier": metrics.brier_score_loss(truth, shares),
+    return {
         "accuracy": metrics.accuracy_score(truth, votes),
-        "roc_auc": metrics.roc_auc_score(truth, shares),
-        "average_precision": metrics.average_precision_score(truth, shares),
         "balanced_accuracy": metrics.balanced_accuracy_score(truth, votes),
-        "recall": metrics.recall_score(truth, votes),
-        "specificity": metrics.recall_score(truth, votes, pos_label=0),
-        "log_loss": metrics.log_loss(truth, shares),
+        "precision": precision,
+        "recall": recall,
+        "specificity": np.mean([np.mean(votes[truth != label] != label) for label in scored]),
+        "f1": f1,
+        "mcc": metrics.matthews_corrcoef(truth, votes),
+        "roc_auc": metrics.roc_auc_score(is_of, shares),
+        "average_precision": metrics.average_precision_score(is_of, shares),
+        "brier": np.square(is_of - shares).sum(axis=1).mean(),
+        "log_loss": metrics.log_loss(truth, predictions),
     }
-    low, high = result.scores["low"], result.scores["high"]
-    return {"model": name} | {metric: low[metric] <= score <= high[metric] for metric, score in fresh.items()}
 
 
-def main(noise_tables=40, synthetic_tables=500):
-    both = Parallel(-1)
-    noise = pd.DataFrame(row for rows in both(map(delayed(on_noise), range(noise_tables))) for row in rows)
-    print(f"{noise_tables} noise tables\n{noise.groupby('model').agg(['mean', 'sem']).round(3)}\n")
-    covered = pd.DataFrame(both(map(delayed(coverage), range(synthetic_tables))))
-    shares = covered.groupby("model").mean().T
-    hits = covered.drop(columns="model").sum()
-    shares["all"] = hits / synthetic_tables
-    shares["p, if 90%"] = [binomtest(count, synthetic_tables, 0.9, "less").pvalue for count in hits]
-    print(f"Coverage over {synthetic_tables} synthetic tables\n{shares.round(3)}")
+def on_fresh_rows(model, fresh):
+    predictions = model.predict_proba(fresh) if hasattr(model, "predict_proba") else model.predict(fresh)
+    return true_scores(fresh["target"].to_numpy(), np.reshape(predictions, (len(fresh), -1)))
+
+
+def without_column(result, column, fresh):
+    plan = result.plan
+    kept = [other for other in range(len(result.data.features)) if other != column]
+    rest, names = plan.problem.with_columns(kept), [result.data.features[other].name for other in kept]
+    fitted = plan.learner.fit_one(rest, np.arange(result.data.rows), result.best_params)
+    predictions = fitted.predict(np.ascontiguousarray(fresh[names]))
+    return true_scores(fresh["target"].to_numpy(), predictions)
+
+
+def intervals(scenario, seed, models):
+    """Each interval of one world's study, beside the truth: what the final models score on fresh rows."""
+    (table, fresh), setting = draw(scenario, seed), SCENARIOS[scenario]
+    spaces = {name: REDUCED_SPACES.get(name, {}) for name in models}
+    if setting.shares and "tree" in spaces:
+        spaces["tree"] = spaces["tree"] | {"cost": "gini"}
+    try:
+        results = study(table, seed, models=spaces, **setting.keys)
+    except UserError:  # too few rows of a class
+        return []
+    truths = {name: on_fresh_rows(result.pipeline, fresh) for name, result in results.items()}
+    dummy = DummyClassifier() if setting.shares else DummyRegressor()
+    baseline = on_fresh_rows(dummy.fit(table, table["target"]), fresh)
+    objective, found = results.stored.record.protocol.metric, []
+    for name, result in results.items():
+        stored, truth = result.stored.result, truths[name]
+        found += [("own", metric, own, truth[metric]) for metric, own in stored.headline.items()]
+        found.append(("paired", "baseline", stored.over_baseline, truth[objective] - baseline[objective]))
+    for first, second in pairwise(models):
+        for metric, truth in truths[first].items():
+            gap = difference(results[first].stored, results[second].stored, metric)
+            found.append(("paired", metric, gap, truth - truths[second][metric]))
+    name, column = models[(seed + 1) % len(models)], seed % len(results.data.features)
+    change = without_column(results[name], column, fresh)[objective] - truths[name][objective]
+    found.append(("paired", "ablation", results[name].stored.result.ablations[column].change, change))
+    return [
+        {"scenario": scenario, "kind": kind, "of": what, **estimate.model_dump(), "truth": truth}
+        for kind, what, estimate, truth in found
+    ]
+
+
+def verdict(found):
+    """Coverage, its test against the promise, and the width over that which would just keep the promise."""
+    miss = (found["truth"] - found["value"]).round(12)
+    arm = (found["high"] - found["value"]).where(miss > 0, found["value"] - found["low"])
+    needed = (miss.abs() / (arm + 1e-12)).to_numpy()  # the factor on both arms that reaches the truth
+    held = int((needed <= 1).sum())
+    return pd.Series(
+        {
+            "coverage": held / len(found),
+            "p": binomtest(held, len(found), PROMISED, "less").pvalue,
+            "width": 1 / max(np.quantile(needed, PROMISED), 1e-3),
+        }
+    )
+
+
+def report(found):
+    verdicts = found.groupby(["kind", "of", "scenario"], sort=False).apply(verdict)
+    cells = verdicts.apply(lambda one: f"{one.coverage:.0%}{'!' * int(one.p < 0.05)} {one.width:.2f}", axis=1)
+    print(f"Coverage (! if significantly below {PROMISED:.0%}), and the width over the width needed")
+    for kind in ("own", "paired"):
+        table = cells[kind].unstack().reindex(columns=found["scenario"].unique())
+        print(f"\n{kind}\n{table.fillna('').to_string()}")
+    print(f"\nThe lowest coverage\n{verdicts.nsmallest(5, 'p').round(3)}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--models", nargs="+", default=list(REDUCED_SPACES))
+    parser.add_argument("--scenarios", nargs="+", default=list(SCENARIOS), choices=SCENARIOS, metavar="NAME")
+    parser.add_argument("--tables", type=int, default=200, help="per scenario")
+    parser.add_argument("--noise-tables", type=int, default=40)
+    asked, parallel = parser.parse_args(), Parallel(-1)
+    if asked.noise_tables:
+        runs = parallel(delayed(on_noise)(seed, asked.models) for seed in range(asked.noise_tables))
+        noise = pd.DataFrame(row for rows in runs for row in rows)
+        print(f"{len(runs)} noise tables\n{noise.groupby('model').agg(['mean', 'sem']).round(3)}\n")
+    if asked.tables:
+        worlds = ((scenario, seed) for scenario in asked.scenarios for seed in range(asked.tables))
+        runs = parallel(delayed(intervals)(*world, asked.models) for world in worlds)
+        report(pd.DataFrame(row for rows in runs for row in rows))
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main()

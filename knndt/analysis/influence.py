@@ -29,6 +29,7 @@ class Influence:
     surprises: np.ndarray | float = 0.0
     down: float = 0.0
     up: float = 0.0
+    is_difference: bool = False
 
     def __sub__(self, other: "Influence") -> "Influence":
         return Influence(
@@ -37,6 +38,7 @@ class Influence:
             self.surprises - other.surprises,
             max(self.down, other.up),
             max(self.up, other.down),
+            is_difference=True,
         )
 
 
@@ -94,11 +96,14 @@ class Influences:
         return self.held.predictions[np.arange(len(self.held.truth)), self.held.truth]
 
     @cached_property
+    def _another(self) -> np.ndarray:
+        """A class that the row does not have. Rows take those in turn."""
+        classes = self.held.predictions.shape[1]
+        return (self.held.truth + 1 + self.held.rows % (classes - 1)) % classes
+
+    @cached_property
     def _of_another(self) -> np.ndarray:
-        """The probability of a class that the row does not have. Rows take those in turn."""
-        truth, classes = self.held.truth, self.held.predictions.shape[1]
-        other = (truth + 1 + self.held.rows % (classes - 1)) % classes
-        return self.held.predictions[np.arange(len(truth)), other]
+        return self.held.predictions[np.arange(len(self._another)), self._another]
 
     def _brier(self) -> Influence:
         squares = np.einsum("ij,ij->i", self.held.predictions, self.held.predictions) + 1
@@ -170,25 +175,22 @@ class Influences:
         )
 
     @cached_property
-    def _ranked(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Per scored class: whether each row is of it, and its probability's place, the highest first."""
-        return [
-            (self.held.truth == label, np.unique(-self.held.predictions[:, label], return_inverse=True)[1])
-            for label in self._scored
-        ]
+    def _places(self) -> list[np.ndarray]:
+        """Per scored class, each probability's place among the distinct ones, the highest first."""
+        return [np.unique(-self.held.predictions[:, label], return_inverse=True)[1] for label in self._scored]
 
     def _by_rank(self, of_class: Callable[..., tuple[float, np.ndarray, np.ndarray]]) -> Influence:
         """From the true and false rows at each place, `of_class` gives the score and their influences."""
-        scores, values, down, up = [], np.zeros(len(self.held.truth)), 0.0, 0.0
-        for is_true, places in self._ranked:
-            true, false = np.bincount(places, is_true), np.bincount(places, ~is_true)
-            score, of_true, of_false = of_class(true, false)
-            values += np.where(is_true, of_true[places], of_false[places])
-            scores.append(score)
-            step = self._step(min(true.sum(), false.sum()))
-            down, up = max(down, step * score), max(up, step * (1 - score))
-        classes = len(scores)
-        return Influence(sum(scores) / classes, values / classes, down=down / classes, up=up / classes)
+        total, (values, surprises) = 0.0, np.zeros((2, len(self.held.truth)))
+        for label, places in zip(self._scored, self._places, strict=True):
+            is_true = self.held.truth == label
+            score, of_true, of_false = of_class(np.bincount(places, is_true), np.bincount(places, ~is_true))
+            as_true, as_false = of_true[places], of_false[places]
+            total += score
+            values += np.where(is_true, as_true, as_false)
+            surprises += np.where(self._another == label, as_true, as_false)
+        classes, repeats = len(self._scored), len(values) / self._rows
+        return Influence(total / classes, values / classes, surprises * repeats / classes)
 
     def _roc_auc(self) -> Influence:
         return self._by_rank(_roc_auc)

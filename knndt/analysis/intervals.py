@@ -17,7 +17,9 @@ from knndt.records.results import Estimate, HeldOut
 from knndt.records.study import StudyRecord
 
 TAIL = 0.025
-UNSEEN_WEIGHT = 0.5  # Jeffreys' half a case
+# With several splits, the rows that score one train the others. No formula gives the variance that this adds
+# (Bengio and Grandvalet, 2004), so this factor on n_test / n_train was chosen by simulation.
+CROSSED_SPLITS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +53,7 @@ class Performance:
 
     def sampling_variance(self, metric: str) -> float:
         """The part of the score's variance that comes from which rows were held out."""
-        return self._design.moment(self._influence(metric).values, 2)
+        return self._design.variance(self._influence(metric).values)
 
     def _estimate(self, value: float, influence: Influence, least: float, most: float) -> Estimate:
         below, above = self._design.margins(influence)
@@ -74,56 +76,69 @@ class Performance:
 
 
 class _Design:
-    """Which predictions depend on each other. A unit is a group, or a lone row, in one split."""
+    """Which predictions depend on each other: those of one group, of one split, and of one class."""
 
     def __init__(self, held: HeldOut, test_share: float) -> None:
-        self.test_share, self.design_effect = test_share, float(held.design_effect)
-        self.rows, self.groups = len(np.unique(held.rows)), len(np.unique(held.groups))
+        self.rows = np.count_nonzero(np.bincount(held.rows))
         self.repeats = len(held.rows) / self.rows
         _, self.split, self.split_sizes = np.unique(held.split, return_inverse=True, return_counts=True)
-        self.unit = np.unique(held.groups * len(self.split_sizes) + self.split, return_inverse=True)[1]
-        strata = held.truth if held.predictions.shape[1] > 1 else np.zeros(len(held.rows))
-        _, self.stratum, self.stratum_sizes = np.unique(strata, return_inverse=True, return_counts=True)
+        _, self.group, sizes = np.unique(held.groups, return_inverse=True, return_counts=True)
+        self.group_in_split = np.unique(self.group * len(self.split_sizes) + self.split, return_inverse=True)[
+            1
+        ]
+        self.groups = sizes.sum() ** 2 / (sizes @ sizes)  # unequal ones count for fewer, after Kish
+        self.inflation = float(held.design_effect) * self.groups / max(self.groups - 1, 1)
+        self.training_share = test_share * (CROSSED_SPLITS if len(self.split_sizes) > 1 else 1)
+
+        has_classes = held.predictions.shape[1] > 1
+        self.stratum = held.truth if has_classes else np.zeros_like(held.rows)
+        self.stratum_sizes = np.maximum(np.bincount(self.stratum), 1)
+        # A row that the sample lacks would bring its like along, as far as a group's targets are alike.
+        target = held.truth == self.stratum_sizes.argmax() if has_classes else held.truth
+        centred = target - target.mean()
+        self.alike = (
+            max(self.variance(centred) / (centred @ centred * self.repeats), 1) if centred.any() else 1
+        )
 
     def margins(self, influence: Influence) -> tuple[float, float]:
         """How far the interval reaches below the score, and above it."""
-        values = influence.values
-        sampling, skew = self.moment(values, 2), self.moment(values, 3)
-        # Stratified splits all have the same class shares, so only the rest can differ between them.
-        rest = values - (np.bincount(self.stratum, values) / self.stratum_sizes)[self.stratum]
-        within = self.moment(rest, 2)
-        t = _student(self.groups)
-        # The rows that score one split train the others, which adds variance (Nadeau and Bengio, 2003).
-        squared_margin = t**2 * (sampling + self.test_share * within)
-        squared_margin += _student(len(self.split_sizes)) ** 2 * self._between_models(rest, within)
-
+        t, by_group = _student(self.groups), np.bincount(self.group, influence.values)
+        sampling = self.variance(influence.values)
+        skew = by_group @ np.square(by_group) * self.inflation**2
+        training = self._training_margin(influence.values)
         margins = []
         for side, step in ((-1, influence.down), (1, influence.up)):
-            surprise = np.sqrt(np.mean(np.maximum(side * influence.surprises, 0) ** 2))
-            unseen = max(step, surprise) * self.rows / self.groups
-            weight = sampling + UNSEEN_WEIGHT * unseen**2
-            # As in Wilson's interval, the variance is that at the interval's end: it grows by this slope.
-            slope = (side * skew + UNSEEN_WEIGHT * unseen**3) / weight if weight else 0.0
+            surprise = np.sqrt(np.mean(np.square(np.maximum(side * influence.surprises, 0))))
+            unseen = max(step, surprise) * self.alike
+            # As in Wilson's interval, the variance is that at the interval's end. It changes at this slope.
+            slope = (side * skew + unseen**3) / (sampling + unseen**2) if sampling or unseen else 0.0
+            if influence.is_difference:  # its skew is too often one row's luck to shorten a side by
+                slope = max(slope, 0.0)
             shift = t**2 * slope / 2
-            margins.append(float(shift + np.sqrt(shift**2 + squared_margin)))
+            margins.append(float(np.hypot(shift + np.sqrt(shift**2 + t**2 * sampling), training)))
         return margins[0], margins[1]
 
-    def moment(self, values: np.ndarray, power: int) -> float:
-        """Of the units' influences within one repeat. Repeats score the same rows, so add no evidence."""
-        units = np.bincount(self.unit, values) * self.repeats
-        bessel = self.groups / max(self.groups - 1, 1)
-        products = units @ (units if power == 2 else units * units)
-        return products / self.repeats * bessel * self.design_effect ** (power - 1)
+    def variance(self, values: np.ndarray) -> float:
+        """A group's predictions count as one, so more repeats bring no more rows."""
+        by_group = np.bincount(self.group, values)
+        return by_group @ by_group * self.inflation
 
-    def _between_models(self, values: np.ndarray, variance: float) -> float:
-        """How much more the splits' scores vary than their rows explain. The final model is one more draw."""
+    def _training_margin(self, values: np.ndarray) -> float:
+        """For the final model not being the models that were scored."""
+        # The class shares' part is known in full, and is the same in every stratified split.
+        rest = values - (np.bincount(self.stratum, values) / self.stratum_sizes)[self.stratum]
+        parts = np.bincount(self.group_in_split, rest)
+        of_one_repeat = parts @ parts * self.repeats * self.inflation
+        margin = _student(self.groups) * np.sqrt(self.training_share * of_one_repeat)  # Nadeau and Bengio
         if len(self.split_sizes) == 1:
-            return 0.0
-        scores = np.bincount(self.split, values) * len(values) / self.split_sizes
-        return max(scores.var(ddof=1) - variance * np.mean(self.rows / self.split_sizes), 0.0)
+            return margin
+        # If the splits' scores vary more than their rows explain, their models differ. So will the final one.
+        scores = np.bincount(self.split, rest) * len(rest) / self.split_sizes
+        excess = scores.var(ddof=1) - of_one_repeat * np.mean(self.rows / self.split_sizes)
+        return np.hypot(margin, _student(len(scores)) * np.sqrt(max(excess, 0)))
 
 
-def _student(samples: int) -> float:
+def _student(samples: float) -> float:
     from scipy.special import stdtrit  # slow to import, and reading a stored interval does not need it
 
     return float(stdtrit(max(samples - 1, 1), 1 - TAIL))
