@@ -13,6 +13,7 @@ from knndt.analysis.intervals import Performance
 from knndt.records import Scores
 from knndt.records.results import HeldOut
 from knndt.records.study import StudyRecord
+from knndt.store.damage import reading
 
 PLENTY_OF_GROUPS = 100
 
@@ -64,7 +65,7 @@ def stand_in_groups(
     if protocol.groups is None:
         return {"groups": rows}
     # Rows that every stored split treats alike are a group, or a few groups that met by chance.
-    with np.load(folds, allow_pickle=False) as stored:
+    with reading(folds), np.load(folds, allow_pickle=False) as stored:
         roles = np.ascontiguousarray(np.concatenate(list(stored.values())).T)
     alike = np.unique(roles.view(f"V{roles.shape[1]}").ravel(), return_inverse=True)[1][rows]
     expected = protocol.groups * len(np.unique(rows)) / record.data.rows

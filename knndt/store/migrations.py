@@ -16,6 +16,7 @@ from knndt.errors import UserError
 from knndt.records import FORMAT_VERSION
 from knndt.records.results import HeldOut
 from knndt.records.study import StudyRecord
+from knndt.store.damage import reading
 from knndt.store.format_1 import stand_in_groups, with_todays_intervals
 
 Fields = dict[str, Any]
@@ -25,7 +26,7 @@ Migration = Callable[[Fields, Path], Fields]
 
 def _todays_intervals(result: Fields, path: Path) -> Fields:
     file = path.with_name("held-out.npz")
-    with np.load(file, allow_pickle=False) as arrays:
+    with reading(file), np.load(file, allow_pickle=False) as arrays:
         held = HeldOut(**upgraded_held_out(dict(arrays), file))
     return with_todays_intervals(result, _record_above(path), held)
 

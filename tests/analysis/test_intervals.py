@@ -110,9 +110,7 @@ def test_repeats_and_copies_in_a_group_are_no_new_evidence():
     def limits(held):
         scores = {name: Influences(held, 1).of(name).pooled for name in ("brier", "roc_auc")}
         return [
-            end
-            for own in Performance(scores, held, 1, 0).estimates().values()
-            for end in (own.low, own.high)
+            end for own in Performance(scores, held, 1, 0).estimates().values() for end in (own.low, own.high)
         ]
 
     assert limits(repeats) == pytest.approx(limits(once), rel=1e-3)
