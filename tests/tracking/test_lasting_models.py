@@ -21,9 +21,7 @@ def load():
         mlflow.set_tracking_uri(uri_of(destination))
         mlflow.set_registry_uri(uri_of(destination))
         model = mlflow.pyfunc.load_model(address)
-        rows = load_iris(as_frame=True).data.set_axis(
-            ["sepal_length", "sepal_width", "petal_length", "petal_width"], axis=1
-        )
+        rows = load_iris(as_frame=True).data
         return model.predict(rows, params={"probabilities": True}).to_csv()
 
     yield predictions

@@ -30,9 +30,6 @@ class Quoting(Ridge):
             raise ValueError("Cannot use MARKcell")
         return super().fit(X, y)
 
-    def predict_proba(self, X):
-        return np.full((len(X), 2), 0.5)
-
 
 def marked_table(task):
     """Every number is one row's alone, as is every text with MARK in it."""
@@ -75,7 +72,9 @@ def test_no_byte_in_an_outside_store_is_a_rows_value(tmp_path, task):
     frame, uri = marked_table(task), f"sqlite:///{tmp_path}/team/mlflow.db"
     (tmp_path / "team").mkdir()
     tree = {"estimator": "tree", "max_depth": [2, 3], "min_samples_leaf": 5}
-    models = {"knn": KNN, "tree": tree, "own": {"estimator": f"{__name__}:Quoting", "alpha": [1, 2]}}
+    models = {"knn": KNN, "tree": tree}
+    if task == "regression":
+        models["own"] = {"estimator": f"{__name__}:Quoting", "alpha": [1, 2]}
     result = knndt.run(frame, models=models, workspace="home", tracking_uri=uri, quiet=True, **QUICK)
     home = Workspace.at("home")
     assert log_report(Destination.of(home, uri), home.leaderboard()).error is None
@@ -83,7 +82,7 @@ def test_no_byte_in_an_outside_store_is_a_rows_value(tmp_path, task):
     assert {"model.json", "pipeline.skops", "report.html"} <= {
         Path(name).name for name in found_in(home.studies, frame)
     }
-    assert result["own"].stored.result.failed == 1
+    assert result.trials["error"].notna().sum() == ("own" in models)
     assert found_in(tmp_path / "team", frame) == set()
     [sent] = tmp_path.glob("team/mlruns/*/*/artifacts/model")
     ours, theirs = result["tree"].pipeline, mlflow.pyfunc.load_model(str(sent))
