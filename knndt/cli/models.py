@@ -91,13 +91,14 @@ def predict(
 
     if output and output.suffix.lower() in (".xlsx", ".xls", ".parquet", ".json"):
         raise UserError(f"Predictions are written as CSV. Name a file such as {output.with_suffix('.csv')}.")
-    claimed = Output.claim(output, "predict", force=force, inputs=[file]) if output else None
     reading = shared.overrides(assignments, sheet=sheet)
     header, rows, notes = predict_file(folder, file, reading, threshold, keep or (), trust or ())
     for note in notes:
         Progress().say(note)
-    if claimed:
-        claimed.write(csv_text(header, rows))
+    if output:
+        text = csv_text(header, rows)
+        claimed = Output.claim(output, "predict", force=force, inputs=[file], is_no_loss=text.encode().__eq__)
+        claimed.write(text)
         if not claimed.is_stream:
             said = f"Wrote {len(rows):,} predictions to {output}."
             shared.show(as_json, {"rows": len(rows), "output": output}, said)

@@ -68,6 +68,8 @@ def report(
     from knndt.reporting.presentation import figure_copies, present
     from knndt.reporting.progress import Progress
     from knndt.reporting.report import render_report
+    from knndt.store.files import has_content
+    from knndt.store.migrations import is_format_1_report
     from knndt.store.outputs import MARKUP_COMMENT, Output
     from knndt.store.repair import is_sound
     from knndt.tracking.commands import log_report
@@ -82,9 +84,11 @@ def report(
     if not (studies := [study for study in board if is_sound(study, say)]):
         raise UserError("No study is left to report on.")
     claim = partial(Output.claim, command="report", force=force, comment=MARKUP_COMMENT)
-    page = claim(output, spares=[study.files.report for study in studies])
+    page = claim(output, is_no_loss=is_format_1_report)
     copies = figure_copies(studies, figures) if figures else {}
-    pictures = {stored: claim(copy, spares=[stored]) for stored, copy in copies.items()}
+    pictures = {
+        stored: claim(copy, is_no_loss=partial(has_content, stored)) for stored, copy in copies.items()
+    }
     for own in by_dataset(studies).values():
         present(own)
     page.write(render_report(studies))

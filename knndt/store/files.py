@@ -45,6 +45,10 @@ def write_text(path: Path, text: str) -> None:
         scratch.write_text(text, encoding="utf-8")
 
 
+def has_content(path: Path, content: bytes) -> bool:
+    return path.is_file() and path.read_bytes() == content
+
+
 def whole_lines(path: Path) -> list[bytes]:
     """The lines of an append-only file, less a last one that is torn or still being written."""
     return path.read_bytes().split(b"\n")[:-1] if path.exists() else []

@@ -72,6 +72,11 @@ def upgraded_held_out(arrays: Fields, path: Path) -> Fields:
     return arrays | stand_in_groups(arrays, _record_above(path), result, path.parent.with_name("folds.npz"))
 
 
+def is_format_1_report(content: bytes) -> bool:
+    """It had no checksum. It ended without a line break, which an editor or a checksum would add."""
+    return content.endswith(b"</html>") and b'<p class="note">knndt report; last result on' in content
+
+
 def upgraded_pipeline(saved: bytes) -> bytes:
     """A skops file, with its classes named where they are now."""
     moved = []

@@ -7,7 +7,7 @@ last line or, where the format has no comments, in a hidden list in the same fol
 import hashlib
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -30,7 +30,7 @@ def refusal(path: Path, reason: str) -> UserError:
 
 @dataclass(frozen=True)
 class Output:
-    """A file that the user named. Claim it before the work, so that a refusal comes at once."""
+    """A file that the user named."""
 
     path: Path
     command: str
@@ -45,9 +45,9 @@ class Output:
         force: bool = False,
         comment: str | None = None,
         inputs: Iterable[Path] = (),
-        spares: Iterable[Path] = (),
+        is_no_loss: Callable[[bytes], bool] = lambda content: False,
     ) -> Self:
-        """`inputs` are files that the command reads. A copy of one of the `spares` is no loss."""
+        """`inputs` are files that the command reads. `is_no_loss` may pass a file that lacks the proof."""
         output = cls(path, command, comment)
         if path.is_dir():
             raise UserError(f"{path} is a folder. Name a file.")
@@ -56,9 +56,7 @@ class Output:
         if any(source.is_file() and path.samefile(source) for source in inputs):
             raise refusal(path, "is the input file")
         content = path.read_bytes()
-        if not content or output._wrote(content):
-            return output
-        if any(spare.is_file() and spare.read_bytes() == content for spare in spares):
+        if not content or output._wrote(content) or is_no_loss(content):
             return output
         raise refusal(path, f"exists, and is not as `knndt {command}` left it")
 

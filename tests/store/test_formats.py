@@ -67,3 +67,12 @@ def test_a_newer_format_or_a_damaged_file_is_refused_by_name(stored, pattern, wo
     assert refusal.status == 2 and "has format 99" in refusal.errors and "Upgrade knndt" in refusal.errors
     path.write_text("{")
     assert f"{path.name} is damaged" in knndt(*words.split()).errors
+
+
+def test_a_format_1_report_and_predictions_are_replaced_without_force(stored):
+    page = '<!DOCTYPE html>\n<p class="note">knndt report; last result on 2027-01-01</p>\n</html>'
+    Path("report.html").write_text(f"{page}\n")
+    assert knndt("report").status == 2
+    Path("report.html").write_text(page)
+    Path("out.csv").write_text(knndt("predict", "export", "ward.csv").output)
+    assert knndt("report").status == knndt("predict", "export", "ward.csv", "-o", "out.csv").status == 0
