@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import Any
 
 from knndt.caches import ensure_cache_folder
+from knndt.models import ESTIMATORS
 
 ensure_cache_folder()
 
@@ -11,13 +12,12 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that an estimator loads no tracker and `--help` loads nothing.
 _HOMES = {
-    "KNNClassifier": "knndt.models.knn.estimators",
-    "KNNRegressor": "knndt.models.knn.estimators",
-    "TreeClassifier": "knndt.models.tree.estimators",
-    "TreeRegressor": "knndt.models.tree.estimators",
-    "LinearClassifier": "knndt.models.linear",
-    "LinearRegressor": "knndt.models.linear",
-    "FeatureScaler": "knndt.models.scalers",
+    **ESTIMATORS,
+    "Family": "knndt.families.base",
+    "Explanation": "knndt.families.base",
+    "Step": "knndt.steps.base",
+    "Parameter": "knndt.parameters",
+    "Predictions": "knndt.models.predictions",
     "UserError": "knndt.errors",
     "run": "knndt.api",
     "compare": "knndt.api",

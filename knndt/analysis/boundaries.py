@@ -2,15 +2,14 @@
 
 import numpy as np
 
-from knndt.records import Params, Scores
+from knndt.records import MEMBERS, Params, Scores
 from knndt.records.results import Boundaries
 from knndt.search.plan import StudyPlan
+from knndt.search.space import extremes, is_number
 
 GRID_POINTS = 80
 MOST_TRAINING_ROWS = 5_000
 MOST_DRAWN_ROWS = 400
-COMPLEXITY_WORDS = {"k": "K = {}", "max_depth": "depth {}"}
-SHOWN_COMPLEXITY = {"k": (1, 5, 35), "max_depth": (1, 4, 8)}
 
 
 def decision_boundaries(plan: StudyPlan, best: Params, importances: dict[str, Scores]) -> Boundaries | None:
@@ -29,20 +28,21 @@ def decision_boundaries(plan: StudyPlan, best: Params, importances: dict[str, Sc
     problem = plan.problem.with_columns(numeric[:2])
     complete = np.flatnonzero(~np.isnan(problem.features).any(axis=1))
     rows = np.random.default_rng(plan.budget.seed).permutation(complete)[:MOST_TRAINING_ROWS]
-    if len(numeric) < 2 or len(rows) < max(best.get("k", 0) if plan.learner.complexity else 0, 2):
+    if len(numeric) < 2 or len(rows) < 2 or MEMBERS in best:
         return None
 
     xs, ys = (_axis(values) for values in problem.features[rows].T)
     grid = np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)
     variants = _variants(plan, best, len(rows))
     try:
-        predictions = np.array(
-            [plan.learner.fit_one(problem, rows, params).predict(grid) for params in variants.values()]
-        )
+        predicted = [plan.learner.fit_one(problem, rows, own).predictions(grid) for own in variants.values()]
     except Exception:
-        return None  # a user's estimator or distance may need all the columns
-    surfaces = (
-        predictions.argmax(axis=2) if problem.n_classes > 2 else predictions[:, :, max(problem.positive, 0)]
+        return None  # a user's estimator or distance may need all the columns, or more rows
+    surfaces = np.array(
+        [
+            own.decided() if problem.n_classes > 2 else own.values[:, max(problem.positive, 0)]
+            for own in predicted
+        ]
     )
     return Boundaries(
         columns=np.array([features[place].name for place in numeric[:2]]),
@@ -62,10 +62,14 @@ def _axis(values: np.ndarray) -> np.ndarray:
 
 
 def _variants(plan: StudyPlan, best: Params, rows: int) -> dict[str, Params]:
-    name = plan.learner.complexity
-    if name is None:
+    name = plan.record.complexity
+    if name is None or name not in best:
         return {"Winner": best}
-    words = COMPLEXITY_WORDS[name]
-    wanted = sorted(3 * value if value == best[name] else value for value in SHOWN_COMPLEXITY[name])
-    others = {words.format(value): best | {name: value} for value in wanted if value <= rows}
-    return {f"Winner: {words.format(best[name])}": best} | others
+    parameter, winner = plan.declared.parameters[name], best[name]
+    # Thrice the value stands in for the winner's own.
+    declared = [3 * value if value == winner else value for value in parameter.shown]
+    ends = [value for value in extremes(plan.learner.space.dimensions[name]) if is_number(value)]
+    wanted = declared or {min(ends, default=winner), max(ends, default=winner)} - {winner}
+    title = f"{parameter.label or name} = {{}}".format
+    others = {title(value): best | {name: value} for value in sorted(wanted) if value <= rows or not declared}
+    return {f"Winner: {title(winner)}": best} | others

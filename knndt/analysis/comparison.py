@@ -41,7 +41,7 @@ def by_dataset(studies: Sequence[S]) -> dict[str, list[S]]:
 def paired_groups(studies: Sequence[S]) -> list[list[S]]:
     """The sets of studies that can share a figure or a table, each in the order of the models' names."""
     groups: list[list[S]] = []
-    for study in sorted(studies, key=lambda study: (study.record.dataset, study.record.model)):
+    for study in sorted(studies, key=lambda study: study.record.order):
         for group in groups:
             if group[0].record.dataset == study.record.dataset and are_paired(group[0], study):
                 group.append(study)

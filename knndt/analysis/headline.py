@@ -15,6 +15,9 @@ from knndt.records import Params
 from knndt.records.results import HeldOut
 from knndt.resampling.folds import Split
 from knndt.search.engine import fold_mean
+from knndt.records.results import Estimate, HeldOut
+from knndt.records.study import Protocol
+from knndt.resampling.base import Split
 from knndt.search.learner import Learner
 from knndt.search.metrics import CURVES, measure
 from knndt.search.plan import StudyPlan

@@ -2,21 +2,19 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import optuna
 
 from knndt.analysis.headline import Headline
-from knndt.data.dataset import Dataset
 from knndt.metric_names import loss_sign
 from knndt.models.encoding import Encoder
 from knndt.parallel.workers import Workers
 from knndt.records import Params, Scores
 from knndt.records.results import Ablation
-from knndt.resampling.folds import Split
+from knndt.resampling.base import Split
 from knndt.search.learner import Learner
-from knndt.search.metrics import measure
+from knndt.search.metrics import VOTE_METRICS, measure
 from knndt.search.plan import StudyPlan
 from knndt.search.problem import Problem
 from knndt.search.space import count
@@ -24,11 +22,13 @@ from knndt.search.space import count
 FOREST_TREES = 100
 FOREST_ROWS_PER_TREE = 2_000
 
-_forests: WeakKeyDictionary[Dataset, Callable[[], np.ndarray]] = WeakKeyDictionary()
-
 
 def column_importances(
-    plan: StudyPlan, headline: Headline, ablations: Sequence[Ablation], workers: Workers
+    plan: StudyPlan,
+    headline: Headline,
+    ablations: Sequence[Ablation],
+    forest: Callable[[], Scores] | None,
+    workers: Workers,
 ) -> dict[str, Scores]:
     """Without ablations, only the method that costs nothing."""
     methods = {"linear": linear_coefficients(plan.problem)}
@@ -38,10 +38,15 @@ def column_importances(
             "ablation": np.array([sign * ablation.change.value for ablation in ablations]),
             "permutation": permutation_losses(plan, headline, workers),
             **methods,
-            "forest": start_forest(plan, workers)(),
         }
-    names = [column.name for column in plan.record.data.features]
-    return {method: dict(zip(names, values.tolist(), strict=True)) for method, values in methods.items()}
+    by_method = {method: _named(plan, values) for method, values in methods.items()}
+    return by_method | ({"forest": forest()} if forest else {})
+
+
+def _named(plan: StudyPlan, values: np.ndarray) -> Scores:
+    return {
+        column.name: value for column, value in zip(plan.record.data.features, values.tolist(), strict=True)
+    }
 
 
 def permutation_losses(plan: StudyPlan, headline: Headline, workers: Workers) -> np.ndarray:
@@ -70,11 +75,15 @@ def _permuted(
     features, truth = problem.features[test], problem.target[test]
     order = np.random.default_rng(seed).permutation(len(test))
 
-    scores = [measure(problem, fitted.predict(features)[None], truth, [metric])[metric][0]]
+    def score(rows: np.ndarray) -> float:
+        values, decisions = fitted.predictions(rows, decide=metric in VOTE_METRICS).at(None)
+        return measure(problem, values, truth, [metric], decisions)[metric][0]
+
+    scores = [score(features)]
     for column in columns:
         shuffled = features.copy()
         shuffled[:, column] = features[order, column]
-        scores.append(measure(problem, fitted.predict(shuffled)[None], truth, [metric])[metric][0])
+        scores.append(score(shuffled))
     return np.array(scores[1:]) - scores[0]
 
 
@@ -93,11 +102,10 @@ def linear_coefficients(problem: Problem) -> np.ndarray:
     return np.array([each.item() if each.size == 1 else np.linalg.norm(each) for each in own])
 
 
-def start_forest(plan: StudyPlan, workers: Workers) -> Callable[[], np.ndarray]:
-    """Begin the forest's importances, unless another model of the dataset has."""
-    if plan.dataset not in _forests:
-        _forests[plan.dataset] = workers.start(_forest_importances, plan.budget.seed)
-    return _forests[plan.dataset]
+def start_forest(plan: StudyPlan, workers: Workers) -> Callable[[], Scores]:
+    """Begin the forest's importances. The function that is returned waits for them."""
+    wait = workers.start(_forest_importances, plan.budget.seed)
+    return lambda: _named(plan, wait())
 
 
 def _forest_importances(problem: Problem, seed: int) -> np.ndarray:

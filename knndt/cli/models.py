@@ -52,10 +52,7 @@ def export(
             "folder": output,
         },
         f"Exported {record.label} to {output / 'config.yaml'} and {output / 'model'}.",
-        *(
-            ["A KNN model holds its training rows: share it as you would the data."]
-            * (record.estimator == "knn")
-        ),
+        *(["This model may hold training rows: share it as you would the data."] * record.traits.holds_rows),
         f"Next: knndt predict {shlex.quote(str(output))} FILE -o predictions.csv",
     )
 

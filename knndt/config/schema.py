@@ -8,10 +8,10 @@ from pydantic_core import ErrorDetails
 
 from knndt.data.options import DataOptions
 from knndt.errors import UserError, unknown
+from knndt.families import DEFAULT_MODELS
 from knndt.metric_names import METRICS
 from knndt.records import Evaluation, Scores
-
-BUILT_IN_MODELS = ("knn", "tree")
+from knndt.records.study import StudyRecord
 
 
 class Section(BaseModel):
@@ -52,9 +52,23 @@ class Config(Section):
     ablation: bool = True
     seed: int = Field(default=0, ge=0, lt=2**32)
     jobs: int | None = Field(default=None, ge=1, le=1024)
-    models: dict[str, dict[str, Any]] = Field(default={name: {} for name in BUILT_IN_MODELS}, min_length=1)
+    models: dict[str, dict[str, Any]] = Field(default={name: {} for name in DEFAULT_MODELS}, min_length=1)
     code: str | None = None  # the folder with the modules that `module:attribute` names
     origin: Origin | None = None
+    _left_out: dict[str, dict[str, Any]] = {}  # the sections that `--model` passed over
+
+    @classmethod
+    def of(cls, record: StudyRecord) -> Self:
+        return cls.model_validate(record.config)
+
+    def section(self, model: str) -> dict[str, Any]:
+        """A model's own settings, even if it is not to be run."""
+        return dict((self._left_out | self.models).get(model, {}))
+
+    def only(self, models: dict[str, dict[str, Any]]) -> Self:
+        narrowed = self.model_copy(update={"models": models})
+        narrowed._left_out = self.models
+        return narrowed
 
     @field_validator("metric")
     @classmethod

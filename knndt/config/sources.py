@@ -11,9 +11,10 @@ from unicodedata import normalize
 
 import yaml
 
-from knndt.config.schema import BUILT_IN_MODELS, Config, validated
+from knndt.config.schema import Config, validated
 from knndt.data.builtin import BUILT_IN
 from knndt.errors import UserError, listing, unknown
+from knndt.families import DEFAULT_MODELS, FAMILIES
 
 MOST_YAML_BYTES = 2**20
 MOST_YAML_VALUES = 100_000  # with every alias written out
@@ -100,7 +101,7 @@ def load_config(
 ) -> Config:
     """`overrides` has dotted keys or shortcuts. `models`, if any, are the only ones to run."""
     fields, folder = _fields_of(study)
-    fields.setdefault("models", {name: {} for name in BUILT_IN_MODELS})
+    fields.setdefault("models", {name: {} for name in DEFAULT_MODELS})
     if isinstance(fields.get("data"), str | Path):
         fields["data"] = {"source": fields["data"]}
     for key, value in overrides.items():
@@ -109,7 +110,7 @@ def load_config(
         _tidy_data(data, Path.cwd() if "data.source" in overrides else folder)
     config = validated(fields)
 
-    available: dict[str, dict[str, Any]] = {name: {} for name in BUILT_IN_MODELS} | config.models
+    available: dict[str, dict[str, Any]] = {name: {} for name in FAMILIES} | config.models
     for name in models:
         if name not in available:
             raise unknown("model", name, available)
@@ -122,9 +123,8 @@ def load_config(
         update={
             "name": normalize("NFC", name),  # some systems store a file name's accents apart
             "code": str(code),
-            "models": {name: available[name] for name in models} or config.models,
         }
-    )
+    ).only({name: available[name] for name in models} or config.models)
 
 
 def make_importable(folder: Path) -> None:

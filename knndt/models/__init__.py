@@ -1,1 +1,16 @@
 """Our KNN and decision tree, and the steps that prepare columns for them."""
+
+# What `from knndt import …` offers, and where each is.
+ESTIMATORS = {
+    "KNNClassifier": "knndt.models.knn.estimators",
+    "KNNRegressor": "knndt.models.knn.estimators",
+    "TreeClassifier": "knndt.models.tree.estimators",
+    "TreeRegressor": "knndt.models.tree.estimators",
+    "FeatureScaler": "knndt.models.scalers",
+}
+# As models of format 1 name them, and where each is now.
+MOVED_ESTIMATORS = {
+    f"{home.removesuffix('.estimators')}.{name}": home
+    for name, home in ESTIMATORS.items()
+    if home.endswith(".estimators")
+}

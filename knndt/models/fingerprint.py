@@ -15,8 +15,9 @@ from knndt.models.extensions import resolve
 PLAIN = (int, float, complex, str, bytes, type(None))
 
 
-def code_fingerprint(reference: str) -> str:
-    found = resolve(reference)
+def code_fingerprint(reference: str, code: Any = None) -> str:
+    """Of `code`, or else of what `reference` names."""
+    found = code or resolve(reference)
     package = (getattr(found, "__module__", None) or "").partition(".")[0]
     # Our own release, or scikit-learn's, should not orphan a study.
     parts = [] if package in ("knndt", "sklearn") else list(_parts(found, package, set()))

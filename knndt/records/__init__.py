@@ -12,6 +12,7 @@ FORMAT_VERSION = 2
 Task = Literal["classification", "regression"]
 Evaluation = Literal["nested", "cv", "holdout"]
 Params = dict[str, Any]
+MEMBERS = "members"  # the key of params that are a mean of configurations: it holds a list of params
 Scores = dict[str, float]
 # Means over folds, never single rows. Classification: `roc` holds the true-positive rate, and `pr` the
 # precision, at evenly spaced false-positive rates and recalls from 0 to 1. Regression: `actual` holds the

@@ -6,6 +6,7 @@ from datetime import datetime
 import numpy as np
 
 from knndt.records import FORMAT_VERSION, Curves, Params, Record, Scores
+from knndt.records.study import Candidate
 
 
 class Estimate(Record):
@@ -55,6 +56,7 @@ class Result(Record):
     baseline: Scores
     over_baseline: Estimate  # the objective, minus the baseline's on the same rows
     outer_params: list[Params]  # what won in each outer split
+    finalists: list[list[Candidate]] = []  # of the search inside each outer split, where there was one
     fit_seconds: float  # per outer split
     predict_seconds: float
     ablations: list[Ablation]
@@ -65,6 +67,7 @@ class Result(Record):
     tree: TreeNode | None  # the top of the final tree
     smallest_leaf: int | None  # in rows, of the final tree
     notes: list[str]
+    cautions: list[str] = []  # findings that put the headline in doubt
     finished: datetime
 
 

@@ -87,7 +87,7 @@ KINDS = (
         "curves-by-complexity",
         "curves:by_complexity",
         "settings",
-        "The same model, made simpler and richer. A small K or a large depth follows the rows closely.",
+        "The same model, made simpler and richer. The richer it is, the more closely it follows the rows.",
         varies_complexity,
     ),
     FigureKind(

@@ -2,7 +2,8 @@
 
 import re
 
-from knndt.records import Params
+from knndt.errors import counted
+from knndt.records import MEMBERS, Params
 from knndt.records.data import DataSummary
 from knndt.records.study import StudyRecord
 from knndt.reporting.verdicts import setting
@@ -35,8 +36,12 @@ def chance_precision(data: DataSummary) -> float:
 
 
 def complexity_name(record: StudyRecord) -> str:
-    return "K" if record.complexity == "k" else "depth"
+    name = str(record.complexity)
+    return record.traits.labels.get(name, name)
 
 
 def in_full(params: Params) -> str:
+    if MEMBERS in params:
+        members = params[MEMBERS]
+        return f"the mean of {counted(len(members), 'configuration')}: {'; '.join(map(in_full, members))}"
     return ", ".join(f"{name}={setting(value)}" for name, value in params.items()) or "the default settings"

@@ -3,22 +3,18 @@
 from collections.abc import Sequence
 
 from knndt.analysis.comparison import paired_groups
-from knndt.errors import counted
+from knndt.config.schema import Config
+from knndt.errors import counted, series
 from knndt.metric_names import METRICS
+from knndt.records import MEMBERS
 from knndt.records.data import DataSummary
 from knndt.records.study import Dimension, Protocol, StudyRecord
-from knndt.reporting.search_extent import extent
+from knndt.reporting.labels import in_full
+from knndt.reporting.search_extent import extent, was_chosen
 from knndt.reporting.verdicts import setting
 from knndt.store.folder import FinishedStudy
 
 MOST_NAMED = 10
-MODEL_NAMES = {"knn": "K-nearest neighbours", "tree": "a decision tree"}
-IMPUTATIONS = {"median": "the median", "regression": "ridge regression on other features"}
-OWN_TERMS = {
-    "correlation_weighted": "is Euclidean distance with features weighted by their target correlations",
-    "rank": "replaces each value by its mid-rank among the training values",
-    "discriminant": "standardises the features and appends their least-squares projection onto the target",
-}
 LIBRARIES = {"knndt": "knndt", "optuna": "Optuna", "scikit-learn": "scikit-learn", "numpy": "NumPy"}
 
 
@@ -48,15 +44,13 @@ def _paragraph(studies: Sequence[FinishedStudy]) -> str:
 
 
 def _per_model(studies: Sequence[FinishedStudy], sentences: Sequence[str]) -> str:
-    """Once if the models agree, as they do when they ran together; else for each by name."""
-    if len(set(sentences)) == 1:
+    """Once if the models agree, as they mostly do when they ran together; else for each by name."""
+    models: dict[str, list[str]] = {}
+    for study, text in zip(studies, sentences, strict=True):
+        models.setdefault(text, []).append(study.record.model)
+    if len(models) == 1:
         return sentences[0]
-    pairs = zip(studies, sentences, strict=True)
-    return " ".join(f"For {study.record.model}, {text[0].lower()}{text[1:]}" for study, text in pairs if text)
-
-
-def _series(words: Sequence[str], last: str = "and") -> str:
-    return words[0] if len(words) == 1 else f"{', '.join(words[:-1])} {last} {words[-1]}"
+    return " ".join(f"For {series(own)}, {text[0].lower()}{text[1:]}" for text, own in models.items() if text)
 
 
 def _data(record: StudyRecord) -> str:
@@ -70,23 +64,23 @@ def _data(record: StudyRecord) -> str:
         ends = sorted({min(data.classes.values()), max(data.classes.values())})
         outcome = f"{len(data.classes)} classes of {' to '.join(f'{end:,}' for end in ends)} rows each"
     elif data.classes:
-        outcome = _series([f"{count:,} “{name}”" for name, count in data.classes.items()])
+        outcome = series([f"{count:,} “{name}”" for name, count in data.classes.items()])
     size = f"{data.rows:,} rows; {features}"
     return f"We analysed the {record.dataset} data ({size}), with the target “{data.target}” ({outcome})."
 
 
 def _exclusions(record: StudyRecord) -> str:
-    options, dropped = record.config["data"], record.data.dropped
+    options, dropped = Config.of(record).data, record.data.dropped
     sentences = []
     if dropped:
-        names = _series([column.name for column in dropped]) if len(dropped) <= MOST_NAMED else ""
+        names = series([column.name for column in dropped]) if len(dropped) <= MOST_NAMED else ""
         sentences.append(f"We left out {counted(len(dropped), 'column')}{f' ({names})' if names else ''}.")
     for unit in ("column", "row"):
-        if (share := options.get(f"max_missing_in_{unit}")) is not None:
+        if (share := getattr(options, f"max_missing_in_{unit}")) is not None:
             sentences.append(
                 f"{unit.title()}s with over {100 * share:g}% of their values missing were removed first."
             )
-    if options.get("missing") == "drop":
+    if options.missing == "drop":
         sentences.append("Incomplete rows were removed first.")
     data = record.data
     if data.rows_left_out:
@@ -104,24 +98,13 @@ def _exclusions(record: StudyRecord) -> str:
 
 
 def _preparation(record: StudyRecord) -> str:
-    steps = []
-    categorical = [column for column in record.data.features if column.kind == "categorical"]
-    if any(column.missing for column in record.data.features if column.kind == "numeric"):
-        default = "regression" if record.config["data"].get("missing") == "regression" else "median"
-        imputers = (record.space["imputer"].choices or []) if "imputer" in record.space else [default]
-        ways = _series([IMPUTATIONS[name] for name in imputers], "or")
-        steps.append(f"missing numbers were imputed by {ways}{', as the search chose' * (len(imputers) > 1)}")
-    if any(column.missing for column in categorical):
-        steps.append("missing categories were imputed by the mode")
-    if categorical:
-        steps.append("categorical features were one-hot encoded, with any rare levels pooled")
-    fitted = "preprocessing was fitted on training rows alone."
-    return f"All {fitted}" if not steps else f"{'; '.join(steps).capitalize()}; all {fitted}"
+    clauses = "; ".join([*record.traits.steps, "all preprocessing was fitted on training rows alone."])
+    return clauses[0].upper() + clauses[1:]
 
 
 def _values(dimension: Dimension) -> str:
     if dimension.choices is not None:
-        return _series([setting(choice) for choice in dimension.choices], "or")
+        return series([setting(choice) for choice in dimension.choices], "or")
     if dimension.low == dimension.high:
         return setting(dimension.low)
     spacing = (
@@ -132,11 +115,13 @@ def _values(dimension: Dimension) -> str:
 
 def _search(study: FinishedStudy) -> str:
     record, failed = study.record, study.result.failed
-    name = MODEL_NAMES.get(record.estimator, record.estimator.replace(":", "."))
+    name = record.traits.words
     if record.model != record.estimator:
         name += f" ({record.model})"
-    if record.estimator != "tree" and "scaler" not in record.space:
-        name += " on standardised features"
+    if MEMBERS in record.space:
+        if record.source:
+            return f"For {name}, we averaged the predictions of trials of the {record.source} search."
+        return f"For {name}, we evaluated {in_full(study.result.best_params)}."
     space = "; ".join(f"{key}: {_values(dimension)}" for key, dimension in record.space.items())
     origin = ", taken from an earlier search" if record.replay else ""
     return (
@@ -147,34 +132,30 @@ def _search(study: FinishedStudy) -> str:
 
 def _own_terms(studies: Sequence[FinishedStudy]) -> str:
     """Explains the searched choices that a reader cannot look up elsewhere."""
-    searched = [
-        choice for study in studies for own in study.record.space.values() for choice in own.choices or ()
-    ]
-    meanings = [f"“{term}” {meaning}" for term, meaning in OWN_TERMS.items() if term in searched]
+    terms = {term: meaning for study in studies for term, meaning in study.record.traits.terms.items()}
+    meanings = [f"“{term}” {meaning}" for term, meaning in terms.items()]
     return f"Here {'; '.join(meanings)}." if meanings else ""
 
 
 def _cross_validation(protocol: Protocol) -> str:
     repeats = f" repeated {protocol.repeats} times" if protocol.repeats > 1 else ""
-    return f"{protocol.folds}-fold cross-validation{repeats}"
+    return f"{protocol.folds}-fold {protocol.scheme}{repeats}"
 
 
 def _selection(study: FinishedStudy) -> str:
     protocol = study.record.protocol
-    if study.result.trials == 1:
+    if not was_chosen(study):
         return ""
     metric = METRICS[protocol.metric]
     best = f"the {'lowest' if metric.lower_is_better else 'highest'} {metric.label}"
-    rule = f"the configuration with {best}"
-    if protocol.selection == "one_standard_error" and protocol.folds > 1:
-        rule = f"the simplest configuration within one corrected standard error of {best}"
+    rule = study.record.traits.selection.format(best=best)
     where = f"in {_cross_validation(protocol)}" if protocol.folds > 1 else "on an 80/20 validation split"
     rows = " of the training rows" if protocol.evaluation == "holdout" else ""
     return f"We selected {rule} {where}{rows}."
 
 
 def _assessment(study: FinishedStudy) -> str:
-    protocol, searched = study.record.protocol, study.result.trials > 1
+    protocol, searched = study.record.protocol, was_chosen(study)
     if protocol.evaluation == "cv":
         bias = "; because the same data selected the configuration, they are optimistic"
         chosen_here = searched or study.record.replay
@@ -202,19 +183,17 @@ def _assessment(study: FinishedStudy) -> str:
 
 def _folds(record: StudyRecord, models: int) -> str:
     protocol, data = record.protocol, record.data
-    traits = [f"drawn with seed {protocol.seed}"]
-    if data.classes:
-        traits.append("stratified by class")
+    traits = list(protocol.manner)
     if models > 1:
         traits.append("shared by the models")
     together = [f"rows of the same group (from “{data.groups}”)"] if data.groups else []
     if protocol.copies:
         together.append(f"duplicated rows ({protocol.copies:,} beyond the first of each)")
-    sentence = f"Splits were {_series(traits)}"
+    sentence = f"Splits were {series(traits)}"
     if not together:
         return f"{sentence}."
     count = f", which gave {protocol.groups:,} independent groups" if data.groups and protocol.groups else ""
-    return f"{sentence}; {_series(together)} were never separated{count}."
+    return f"{sentence}; {series(together)} were never separated{count}."
 
 
 def _metrics(data: DataSummary) -> str:
@@ -254,4 +233,4 @@ def _ablation(study: FinishedStudy) -> str:
 
 def _software(record: StudyRecord) -> str:
     used = [f"{name} {record.versions[key]}" for key, name in LIBRARIES.items() if key in record.versions]
-    return f"The analysis used {_series(used)}."
+    return f"The analysis used {series(used)}."

@@ -148,11 +148,11 @@ def _varied(study: FinishedStudy) -> list[str]:
 
 
 def setting_tables(study: FinishedStudy) -> list[Table]:
-    """The best validation score for each value of each setting. K and depth have a figure instead."""
+    """The best validation score for each value of each setting. The complexity has a figure instead."""
     names = [name for name in _varied(study) if name != study.record.complexity]
-    if study.record.estimator == "knn" and {"distance", "similarity"} <= set(names):
-        others = [name for name in names if name not in ("distance", "similarity")]
-        return [_crossed(study, "distance", "similarity"), *(_by_value(study, name) for name in others)]
+    crossed = study.record.traits.plot_by[::-1]
+    if len(crossed) == 2 and set(crossed) <= set(names):
+        return [_crossed(study, *crossed), *(_by_value(study, name) for name in names if name not in crossed)]
     return [_by_value(study, name) for name in names]
 
 
@@ -161,18 +161,23 @@ def _best_score(study: FinishedStudy, trial: Trial | None, among: Sequence[Trial
         return Cell("", "not tried")
     metric, size = study.record.protocol.metric, study.record.complexity
     best = min(loss_sign(metric) * other.scores[metric] for other in among)
-    remark = f"({complexity_name(study.record)} {trial.params[size]})" if size else ""
+    remark = (
+        f"({complexity_name(study.record)} {setting(trial.params[size])})" if size in trial.params else ""
+    )
     return Cell(number(trial.scores[metric]), remark, loss_sign(metric) * trial.scores[metric] == best)
 
 
 def _crossed(study: FinishedStudy, down: str, across: str) -> Table:
     best = best_by(study.trials, [down, across], study.record.protocol.metric)
-    columns = sorted({column for _, column in best})
+    columns = sorted({column for _, column in best}, key=str)
     rows: list[list[str | Cell]] = [
-        [row, *(_best_score(study, best.get((row, column)), list(best.values())) for column in columns)]
+        [
+            setting(row),
+            *(_best_score(study, best.get((row, column)), list(best.values())) for column in columns),
+        ]
         for row in dict.fromkeys(row for row, _ in best)
     ]
-    return Table(f"By {down} and {across}", [down, *columns], rows)
+    return Table(f"By {down} and {across}", [down, *map(setting, columns)], rows)
 
 
 def _by_value(study: FinishedStudy, name: str) -> Table:

@@ -1,12 +1,16 @@
 """How much of its space a search saw, which its sampler's name does not tell."""
 
 from knndt.errors import counted
-from knndt.search.space import Space
 from knndt.store.folder import FinishedStudy
 
 
 def is_exhaustive(study: FinishedStudy) -> bool:
-    return study.result.trials >= Space(study.record.space, study.record.estimator).size
+    return study.result.trials >= study.record.traits.size
+
+
+def was_chosen(study: FinishedStudy) -> bool:
+    """Whether the final configuration was picked among several."""
+    return study.result.trials > 1 or study.record.source is not None
 
 
 def extent(study: FinishedStudy) -> str:

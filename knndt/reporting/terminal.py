@@ -10,7 +10,9 @@ from rich.table import Table
 from knndt.analysis.comparison import by_dataset
 from knndt.analysis.effects import win_counts
 from knndt.analysis.ranking import rankings
+from knndt.config.schema import Config
 from knndt.errors import listing
+from knndt.records import MEMBERS
 from knndt.records.data import DataSummary
 from knndt.records.study import StudyRecord
 from knndt.reporting.leaderboard import score_tables
@@ -24,6 +26,7 @@ from knndt.reporting.verdicts import (
     ranking_verdict,
     score_caveat,
     setting,
+    short_name,
 )
 from knndt.store.folder import FinishedStudy
 
@@ -100,7 +103,9 @@ def plan_lines(records: Sequence[StudyRecord], trials: Sequence[int]) -> list[st
         "cv": "not nested",
     }[protocol.evaluation]
     searches = ", ".join(
-        f"{record.model} {'up to ' * bool(record.config['search']['timeout'])}{count:,} ({record.sampler})"
+        f"{record.model} {'up to ' * bool(Config.of(record).search.timeout)}{count:,} ({record.sampler})"
+        if MEMBERS not in record.space and not record.source
+        else f"{record.model} 1 (a mean{f' of {record.source} trials' * bool(record.source)})"
         for record, count in zip(records, trials, strict=True)
     )
     summary, *decisions = data_lines(first.data)
@@ -143,6 +148,9 @@ def winner_lines(study: FinishedStudy) -> list[str]:
         f"  cv_{metric} {number(result.cv[metric])} (for choosing only); "
         f"fits in {duration(result.fit_seconds)}, predicts a fold in {duration(result.predict_seconds)}",
     ]
+    if members := result.best_params.get(MEMBERS):
+        names = "; ".join(short_name(member, record) for member in members)
+        lines[0] = f"{record.label}: the mean of {names}"
     if record.protocol.evaluation == "nested" and splits > 1 and result.trials > 1:
         commonest = ", ".join(f"{name}={setting(own[0][0])} ({own[0][1]}×)" for name, own in wins.items())
         lines.append(f"  Commonest winners in {splits} outer folds: {commonest}")

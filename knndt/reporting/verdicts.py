@@ -9,11 +9,10 @@ from knndt.analysis.intervals import excludes_zero
 from knndt.analysis.ranking import SIGNIFICANCE, PairTest, Ranking, fewest_datasets
 from knndt.errors import UserError, counted, listing
 from knndt.metric_names import METRICS, loss_sign
-from knndt.records import Params
+from knndt.records import MEMBERS, Params
 from knndt.records.results import Estimate
 from knndt.records.study import StudyRecord
 
-SHORT_NAMES = {"k": "k", "max_depth": "d", "min_samples_leaf": "leaf", "min_samples_split": "split", "p": "p"}
 LOW_RECALL = 1 / 3
 HEADLINE_WORDS = {"nested": "nested", "test": "test", "cv": "cross-validated"}
 
@@ -33,10 +32,12 @@ def setting(value: Any) -> str:
     return f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
-def short_name(params: Params) -> str:
-    """A configuration in a few words, such as `k21 manhattan cosine rank`."""
+def short_name(params: Params, record: StudyRecord) -> str:
+    """A configuration in a few words: its choices, and its numbers behind a letter or two."""
+    if MEMBERS in params:
+        return f"mean of {len(params[MEMBERS])}"
     words = [
-        value if isinstance(value, str) else SHORT_NAMES.get(name, f"{name}=") + setting(value)
+        value if isinstance(value, str) else record.traits.short.get(name, f"{name}=") + setting(value)
         for name, value in params.items()
     ]
     return " ".join(words) or "defaults"
@@ -53,7 +54,7 @@ def study_verdict(study: Assessed) -> str:
     record, result = study.record, study.result
     metric = record.protocol.metric
     return (
-        f"{record.model} ({short_name(result.best_params)}) has a {HEADLINE_WORDS[record.headline]} "
+        f"{record.model} ({short_name(result.best_params, record)}) has a {HEADLINE_WORDS[record.headline]} "
         f"{METRICS[metric].label} of {with_interval(result.headline[metric])}, against a baseline of "
         f"{number(result.baseline[metric])}.{baseline_warning(study)}{_familiar_score(study)}"
     )

@@ -1,39 +1,26 @@
 """The splits of one dataset, which all its models share."""
 
 import hashlib
+import pkgutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from knndt.config.schema import Config
 from knndt.data.dataset import Dataset
 from knndt.data.duplicates import bundles, first_copies
-from knndt.errors import UserError
 from knndt.records import Evaluation
 from knndt.records.study import Protocol
+from knndt.resampling import SPLITTERS
+from knndt.resampling.base import Probe, Split
+from knndt.resampling.stratified import StratifiedSplitter
 
 REPEAT_BELOW_ROWS = 2_000
 REPEATS = 5
 SINGLE_OUTER_SPLIT_ABOVE_ROWS = 10_000
 SINGLE_OUTER_SPLIT_FROM_GROUPS = 1_000
-FEWEST_GROUPS_TO_RESAMPLE = 3
-UNUSED, TRAIN, TEST = 0, 1, 2
 SEARCH_STREAM, OUTER_STREAM, INNER_STREAM = range(3)
-
-
-@dataclass(frozen=True, eq=False)
-class Split:
-    roles: np.ndarray  # int8 per row: UNUSED, TRAIN or TEST
-
-    @property
-    def train(self) -> np.ndarray:
-        return np.flatnonzero(self.roles == TRAIN)
-
-    @property
-    def test(self) -> np.ndarray:
-        return np.flatnonzero(self.roles == TEST)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +28,19 @@ class Folds:
     search: list[Split]  # score the logged trials
     outer: list[Split]  # score the headline
     inner: list[list[Split]]  # score the search inside each outer split; nested only
-    bundles: np.ndarray  # rows with the same code are never parted
+    probes: list[Probe]
+    groups: np.ndarray  # rows with the same code are never parted
     protocol: Protocol
     notes: list[str]
 
     def smallest_training_set(self) -> int:
         return min(len(split.train) for splits in (self.search, *self.inner) for split in splits)
+
+    def inner_hash(self) -> str | None:
+        """The seed and the outer splits decide stratified inner ones, but not those of every kind."""
+        if self.protocol.scheme == StratifiedSplitter.scheme:
+            return None
+        return _hash([split for splits in (self.search, *self.inner) for split in splits], self.protocol.seed)
 
     def arrays(self) -> dict[str, np.ndarray]:
         named = {"search": self.search, "outer": self.outer}
@@ -58,25 +52,28 @@ def make_folds(dataset: Dataset, config: Config, metric: str, evaluation: Evalua
     n = len(dataset.target)
     everyone = np.arange(n)
     copied_from = first_copies(dataset.features)
-    dealer = Dealer(dataset, bundles(copied_from, dataset.groups), config.seed)
-    repeats = config.cv.repeats or (REPEATS if n < REPEAT_BELOW_ROWS else 1)
-
-    n_bundles = int(dealer.bundles.max()) + 1
-    plenty = n > SINGLE_OUTER_SPLIT_ABOVE_ROWS and n_bundles >= SINGLE_OUTER_SPLIT_FROM_GROUPS
+    groups = bundles(copied_from, dataset.groups)
+    kinds = {key: pkgutil.resolve_name(home)(dataset, groups, config.seed) for key, home in SPLITTERS.items()}
+    asked = [splitter for key, splitter in kinds.items() if getattr(config.cv, key)]
+    splitter = asked[0] if asked else StratifiedSplitter(dataset, groups, config.seed)
+    probes = [] if asked else list(filter(None, (kind.probe() for kind in kinds.values())))
+    repeats = (config.cv.repeats or (REPEATS if n < REPEAT_BELOW_ROWS else 1)) if splitter.repeatable else 1
+    n_groups = int(groups.max()) + 1
+    plenty = n > SINGLE_OUTER_SPLIT_ABOVE_ROWS and n_groups >= SINGLE_OUTER_SPLIT_FROM_GROUPS
     single_outer = evaluation == "holdout" or (evaluation == "nested" and plenty)
-    outer = [dealer.fifth(everyone, OUTER_STREAM)] if single_outer else []
+    outer = [splitter.fifth(everyone, OUTER_STREAM)] if single_outer else []
     searched = outer[0].train if evaluation == "holdout" else everyone
     if config.cv.folds == 1:
-        partitions = [[dealer.fifth(searched, SEARCH_STREAM)]]
+        partitions = [[splitter.fifth(searched, SEARCH_STREAM)]]
     else:
-        partitions = dealer.partitions(searched, config.cv.folds, repeats, SEARCH_STREAM)
+        partitions = splitter.partitions(searched, config.cv.folds, repeats, SEARCH_STREAM)
     search = [split for partition in partitions for split in partition]
     outer = outer or search
-    inner = []
+    inner: list[list[Split]] = []
     if evaluation == "nested":
         way_out = ", or set evaluation=cv, whose scores are optimistic"
         for place, split in enumerate(outer):
-            inner += dealer.partitions(split.train, config.cv.inner_folds, 1, INNER_STREAM + place, way_out)
+            inner += splitter.partitions(split.train, config.cv.inner_folds, 1, INNER_STREAM + place, way_out)
 
     protocol = Protocol(
         evaluation=evaluation,
@@ -88,11 +85,13 @@ def make_folds(dataset: Dataset, config: Config, metric: str, evaluation: Evalua
         outer_splits=len(outer),
         inner_folds=min(map(len, inner), default=None),
         test_share=sum(len(split.test) for split in outer) / sum(len(split.train) for split in outer),
-        groups=n_bundles if n_bundles < n else None,
+        groups=n_groups if n_groups < n else None,
         copies=int((copied_from != everyone).sum()),
         splits_hash=_hash(outer, config.seed),
+        scheme=splitter.scheme,
+        manner=splitter.manner(),
     )
-    return Folds(search, outer, inner, dealer.bundles, protocol, _notes(protocol, config))
+    return Folds(search, outer, inner, probes, groups, protocol, splitter.notes() + _notes(protocol, config))
 
 
 def _hash(splits: Sequence[Split], seed: int) -> str:
@@ -112,92 +111,3 @@ def _notes(protocol: Protocol, config: Config) -> list[str]:
         if used is not None and used < asked:
             notes.append(f"Using {used} {name}, not {asked}: with more, some could not be scored.")
     return notes
-
-
-@dataclass(frozen=True, eq=False)
-class Dealer:
-    """Deals bundles of rows into stratified folds.
-
-    scikit-learn's grouped splitter loops over groups in Python, and one copied row makes every row a group.
-    """
-
-    dataset: Dataset
-    bundles: np.ndarray
-    seed: int
-
-    def partitions(
-        self, rows: np.ndarray, most_folds: int, repeats: int, stream: int, way_out: str = ""
-    ) -> list[list[Split]]:
-        """Distinct partitions of `rows`, into as many folds as can all be scored."""
-        for folds in range(min(most_folds, len(rows)), 1, -1):
-            dealt = [self._deal(rows, folds, stream, repeat) for repeat in range(repeats)]
-            if all(self._can_score(split) for partition in dealt for split in partition):
-                distinct = {frozenset(split.roles.tobytes() for split in each): each for each in dealt}
-                return list(distinct.values())
-        raise self._too_few(way_out)
-
-    def fifth(self, rows: np.ndarray, stream: int) -> Split:
-        """An 80/20 split, or the nearest that groups allow."""
-        scorable = [split for split in self._deal(rows, 5, stream, 0) if self._can_score(split)]
-        usable = [
-            split for split in scorable if len(set(self.bundles[split.test])) >= FEWEST_GROUPS_TO_RESAMPLE
-        ]
-        if scorable and not usable:
-            raise UserError(
-                f"A held-out fifth would have fewer than {FEWEST_GROUPS_TO_RESAMPLE} independent rows or "
-                "groups, too few to score. Use evaluation: nested."
-            )
-        if not usable:
-            raise self._too_few()
-        return min(usable, key=lambda split: abs(len(split.test) - len(rows) // 5))
-
-    def _deal(self, rows: np.ndarray, folds: int, stream: int, repeat: int) -> list[Split]:
-        random = np.random.default_rng([self.seed, stream, repeat])
-        bundle = np.unique(self.bundles[rows], return_inverse=True)[1]
-        n_strata = max(len(self.dataset.labels), 1)
-        stratum = self.dataset.target[rows] if self.dataset.labels else 0
-        cells = np.bincount(bundle * n_strata + stratum, minlength=(bundle.max() + 1) * n_strata)
-        counts = cells.reshape(-1, n_strata)
-        sizes, luck = counts.sum(axis=1), random.random(len(counts))
-        # Large bundles go first, loosely enough that repeats differ. Single rows then even the folds out.
-        order = np.lexsort((luck, counts.argmax(axis=1), -(sizes - 1) * (0.25 + luck)))
-        fold = np.empty(len(counts), dtype=np.int64)
-        fold[order] = _emptiest_folds(counts[order] / np.maximum(counts.sum(axis=0), 1), sizes[order], folds)
-        roles = np.full((folds, len(self.bundles)), UNUSED, dtype=np.int8)
-        roles[:, rows] = np.where(fold[bundle] == np.arange(folds)[:, None], TEST, TRAIN)
-        return [Split(own) for own in roles]
-
-    def _can_score(self, split: Split) -> bool:
-        sides = (self.dataset.target[split.train], self.dataset.target[split.test])
-        return all(len(side) > 1 and (not self.dataset.labels or np.ptp(side) > 0) for side in sides)
-
-    def _too_few(self, way_out: str = "") -> UserError:
-        summary = self.dataset.summary
-        has = f"The table has {summary.rows} rows"
-        if summary.classes:
-            rarest = min(summary.classes, key=summary.classes.__getitem__)
-            has = f"Class '{rarest}' has {summary.classes[rarest]} of the {summary.rows} rows"
-        if (n_bundles := self.bundles.max() + 1) < summary.rows:
-            has += f", which form {n_bundles} groups that must stay together"
-        need = "two classes" if summary.classes else "two rows"
-        return UserError(f"{has}: too few for every fold to hold {need}. Add data{way_out}.")
-
-
-@njit(cache=True, nogil=True)
-def _emptiest_folds(shares: np.ndarray, sizes: np.ndarray, folds: int) -> np.ndarray:
-    """Give each bundle in turn to the fold that has least of its classes, then to the smallest."""
-    held, rows = np.zeros((folds, shares.shape[1])), np.zeros(folds)
-    chosen = np.zeros(len(shares), dtype=np.int64)
-    for bundle in range(len(shares)):
-        best, least = 0, np.inf
-        for fold in range(folds):
-            overlap = 0.0
-            for stratum in range(shares.shape[1]):
-                overlap += held[fold, stratum] * shares[bundle, stratum]
-            if overlap < least * (1 - 1e-9) or (overlap <= least * (1 + 1e-9) and rows[fold] < rows[best]):
-                best, least = fold, overlap
-        chosen[bundle] = best
-        rows[best] += sizes[bundle]
-        for stratum in range(shares.shape[1]):
-            held[best, stratum] += shares[bundle, stratum]
-    return chosen

@@ -1,169 +1,198 @@
-"""From a model's section of the config to a checked Learner, with the default spaces."""
+"""From a model's section of the config to a checked Learner."""
 
 import inspect
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from sklearn.base import is_classifier, is_regressor
 
-from knndt.config.schema import BUILT_IN_MODELS, Config
-from knndt.errors import UserError, unknown
-from knndt.models.base import SharedEstimator
-from knndt.models.encoding import IMPUTERS
-from knndt.models.extensions import is_reference, resolve
-from knndt.models.knn.estimators import KNNClassifier, KNNRegressor
-from knndt.models.scalers import SCALERS
-from knndt.models.tree.costs import CLASSIFICATION_COSTS, REGRESSION_COSTS
-from knndt.models.tree.estimators import TreeClassifier, TreeRegressor
-from knndt.records import Params, Task
+from knndt.config.schema import Config
+from knndt.errors import UserError, series, unknown
+from knndt.families import FAMILIES
+from knndt.families.base import Family
+from knndt.models.extensions import is_reference
+from knndt.parameters import Parameter
+from knndt.records import Params
 from knndt.records.data import DataSummary
 from knndt.records.study import Dimension
-from knndt.search.learner import Learner
-from knndt.search.space import Space, bounds, count, extremes, is_number, parse_dimension
-
-ESTIMATORS = {
-    ("knn", "classification"): KNNClassifier,
-    ("knn", "regression"): KNNRegressor,
-    ("tree", "classification"): TreeClassifier,
-    ("tree", "regression"): TreeRegressor,
-}
-SIMPLER_WHEN = {
-    "knn": {"k": 1},
-    "tree": {"max_depth": -1, "min_samples_leaf": 1, "min_samples_split": 1, "min_gain": 1},
-}
+from knndt.search.learner import Learner, StepUse
+from knndt.search.lookup import find_family, find_step
+from knndt.search.recipe import shares_fits
+from knndt.search.space import Space, extremes, parse_dimension, projected
+from knndt.steps import STEPS
+from knndt.steps.base import Step
 
 
-def default_space(reference: str, task: Task, rows: int) -> dict[str, Dimension]:
-    if reference == "knn":
-        return {
-            "k": Dimension(low=1, high=50),
-            "distance": Dimension(choices=["euclidean", "manhattan", "correlation_weighted"]),
-            "similarity": Dimension(choices=["constant", "inverse_distance", "cosine"]),
-            "scaler": Dimension(choices=["none", "standard", "minmax", "rank", "discriminant"]),
-        }
-    if reference == "tree":
-        leaves = [1, 2, 3, 5, 8, 13, 21]
-        while leaves[-2] + leaves[-1] <= rows / 20:
-            leaves.append(leaves[-2] + leaves[-1])
-        costs = CLASSIFICATION_COSTS if task == "classification" else REGRESSION_COSTS
-        return {
-            "max_depth": Dimension(low=1, high=25),
-            "cost": Dimension(choices=list(costs)),
-            "min_samples_leaf": Dimension(choices=leaves),
-        }
-    return {}
+@dataclass(frozen=True, eq=False)
+class Declared:
+    """A model's family and steps."""
+
+    reference: str
+    family: Family
+    steps: dict[str, Step]  # in order
+
+    @classmethod
+    def of(cls, reference: str, family: Family, own_steps: list[str]) -> "Declared":
+        found = {name: find_step(name) for name in (*STEPS, *family.steps, *own_steps)}
+        return cls(reference, family, dict(sorted(found.items(), key=lambda item: item[1].order)))
+
+    @classmethod
+    def in_section(cls, name: str, section: dict[str, Any]) -> "Declared":
+        """Takes `estimator` and `steps` out of the section."""
+        reference = str(section.pop("estimator", name))
+        family = find_family(reference, f"models.{name}")
+        if any(
+            "steps" in inspect.signature(own).parameters
+            for own in (family.classifier, family.regressor)
+            if own
+        ):
+            return cls.of(reference, family, [])  # a pipeline's own argument
+        steps = section.pop("steps", None) or []
+        return cls.of(reference, family, list(map(str, steps if isinstance(steps, list) else [steps])))
+
+    @cached_property
+    def parameters(self) -> dict[str, Parameter]:
+        """The family's first. It may give a step's parameter a default."""
+        own = {parameter.name: parameter for parameter in self.family.parameters}
+        for parameter in (parameter for step in self.steps.values() for parameter in step.parameters):
+            own[parameter.name] = replace(parameter, default=own.get(parameter.name, parameter).default)
+        return own
+
+    @property
+    def own_steps(self) -> list[str]:
+        return [name for name in self.steps if name not in STEPS and name not in self.family.steps]
 
 
-def make_learner(name: str, config: Config, data: DataSummary) -> Learner:
-    section = dict(config.models[name])
-    reference = str(section.pop("estimator", name))
-    estimator_class = _estimator_class(name, reference, data.task)
-    accepted = _accepted_settings(reference, estimator_class)
-
-    dimensions = default_space(reference, data.task, data.rows)
+def make_learner(
+    name: str, declared: Declared, section: dict[str, Any], config: Config, data: DataSummary
+) -> Learner:
+    family, where = declared.family, f"models.{name}"
+    estimator_class = family.classifier if data.task == "classification" else family.regressor
+    if estimator_class is None:
+        raise _wrong_task(where, declared.reference, data.task)
+    fixed = {"imputer": "regression" if config.data.missing == "regression" else "median", **family.fixed}
+    arguments = set(inspect.signature(estimator_class).parameters) - {"imputer", "scaler"}
+    if "random_state" in arguments:
+        fixed["random_state"] = config.seed
+    steps = [_use(reference, step, arguments) for reference, step in declared.steps.items()]
+    accepted = sorted(arguments.union(*(step.unset for step in steps)) - set(family.refused))
     if isinstance(config.data.missing, list):
-        section.setdefault("imputer", config.data.missing)
-    # Sorted, so that the order in which they were typed decides nothing.
-    for key, given in sorted(section.items(), key=lambda item: item[0]):
+        section = {"imputer": config.data.missing} | section
+    shadowed = {key for step in steps for key in step.shadowed}
+    parameters = {key: own for key, own in declared.parameters.items() if key not in shadowed}
+    parameters |= {own.name: own for own in family.parameters if own.name in shadowed}
+    for key in (*section, *(own.name for own in family.parameters)):
         if key not in accepted:
             raise unknown(f"setting of model {name}:", key, accepted)
-        dimensions[key] = parse_dimension(f"models.{name}.{key}", given, dimensions.get(key))
-    space = Space(dimensions, reference)
-    if space.conditions and "minkowski" not in extremes(dimensions["distance"]):
-        raise UserError(f"models.{name}.p needs minkowski among models.{name}.distance.")
-
-    defaults: Params = {
-        "imputer": "regression" if config.data.missing == "regression" else "median",
-        "scaler": "none" if reference == "tree" else "standard",
-    }
-    if "random_state" in accepted:
-        defaults["random_state"] = config.seed
-    simpler_when = SIMPLER_WHEN.get(reference, {})
+    shared = shares_fits(estimator_class)
     learner = Learner(
-        reference=reference,
+        reference=declared.reference,
         estimator_class=estimator_class,
         task=data.task,
         labels=list(data.classes),
-        space=space,
-        defaults=defaults,
-        free_params=estimator_class.free_params if issubclass(estimator_class, SharedEstimator) else (),
-        complexity=next(iter(simpler_when), None),
-        simpler_when=simpler_when,
+        steps=steps,
+        space=_space(where, family, parameters, section, data),
+        fixed=fixed,
+        seed=config.seed,
+        shared_params=estimator_class.free_params if shared else None,  # type: ignore[attr-defined]
+        simpler_when={key: own.simpler for key, own in parameters.items() if own.simpler},
+        own_code=(shared or declared.reference in FAMILIES) and not any(map(is_reference, declared.steps)),
     )
-    _check_values(name, learner)
+    _check_values(where, learner, parameters)
     return learner
 
 
-def cap_neighbours(learner: Learner, rows: int) -> tuple[Learner, list[str]]:
-    """Leave out any K above `rows`, the size of the smallest training set."""
-    k = learner.space.dimensions["k"] if learner.reference == "knn" else None
-    if k is None or max(extremes(k)) <= rows:
-        return learner, []
-    if min(extremes(k)) > rows:
-        raise UserError(f"K must be at most {rows}, the smallest training fold; got {min(extremes(k))}.")
-    capped = {"choices": [each for each in k.choices if each <= rows]} if k.choices else {"high": rows}
-    space = Space(learner.space.dimensions | {"k": k.model_copy(update=capped)}, learner.reference)
-    return replace(learner, space=space), [f"K is capped at {rows}, the size of the smallest training fold."]
+def _use(reference: str, step: Step, arguments: set[str]) -> StepUse:
+    unset = {own.name: own.unset for own in step.parameters if own.name not in arguments}
+    shadowed = {own.name: own.unset for own in step.parameters if own.name in arguments}
+    return StepUse(reference, step.after, unset, shadowed)
 
 
-def edge_notes(learner: Learner, best: Params, equally_good: list[Params], rows: int) -> list[str]:
-    """Where the winner sits on an edge of its range that could be widened."""
-    notes = []
-    for name, value in best.items():
-        dimension = learner.space.dimensions[name]
-        ends = dimension.choices or bounds(dimension)
-        if count(dimension) < 3 or not all(map(is_number, ends)):
+def _space(
+    where: str, family: Family, parameters: dict[str, Parameter], section: dict[str, Any], data: DataSummary
+) -> Space:
+    defaults = {
+        key: parse_dimension(
+            f"The default of {key}", own.default(data) if callable(own.default) else own.default, None
+        )
+        for key, own in parameters.items()
+        if own.default is not None
+    }
+    complete = all(
+        own.name in section for own in family.parameters if own.name in defaults and not own.optional
+    )
+    dimensions = {key: own for key, own in defaults.items() if not (complete and parameters[key].optional)}
+    # Sorted, so that the order in which they were typed decides nothing.
+    for key, given in sorted(section.items(), key=lambda item: item[0]):
+        dimensions[key] = parse_dimension(f"{where}.{key}", given, defaults.get(key))
+    conditions = {}
+    for key, (parent, needed) in ((key, own.only_with) for key, own in parameters.items() if own.only_with):
+        if key not in dimensions:
             continue
-        if any(other.get(name) != value for other in equally_good):
+        if parent in dimensions and any(value in needed for value in extremes(dimensions[parent])):
+            conditions[key] = parent, list(needed)
+            if key in defaults:
+                dimensions[key] = dimensions.pop(key)  # it reads better after its parent
+        elif key in section:
+            raise UserError(
+                f"{where}.{key} needs {series(list(map(str, needed)), 'or')} among {where}.{parent}."
+            )
+        else:
+            del dimensions[key]
+    return Space(
+        dimensions, conditions, projected(family.combinations(data), section) if family.combinations else []
+    )
+
+
+def capped(learner: Learner, declared: Declared, rows: int) -> tuple[Learner, list[str]]:
+    """Leave out the values that need more than `rows`, the size of the smallest training set."""
+    dimensions, notes = dict(learner.space.dimensions), []
+    for name, parameter in declared.parameters.items():
+        own = dimensions.get(name)
+        if own is None or not parameter.at_most_rows or max(extremes(own)) <= rows:
             continue
-        counts_rows = name in learner.simpler_when
-        if value == max(extremes(dimension)) and not (counts_rows and value >= rows):
-            notes.append(f"The best {name}, {value}, is the largest tried: a wider range may do better.")
-        elif value == min(ends) and value not in (0, 1) and (name, value) != ("min_samples_split", 2):
-            notes.append(f"The best {name}, {value}, is the smallest tried: a wider range may do better.")
-    return notes
+        label = parameter.label or name
+        if min(extremes(own)) > rows:
+            raise UserError(
+                f"{label} must be at most {rows}, the smallest training fold; got {min(extremes(own))}."
+            )
+        dimensions[name] = _at_most(own, rows)
+        notes.append(f"{label} is capped at {rows}, the size of the smallest training fold.")
+    return replace(learner, space=replace(learner.space, dimensions=dimensions)), notes
 
 
-def _estimator_class(name: str, reference: str, task: Task) -> Any:
-    if reference in BUILT_IN_MODELS:
-        return ESTIMATORS[reference, task]
-    if not is_reference(reference):
-        problem = unknown("model", reference, BUILT_IN_MODELS)
-        raise UserError(f"{problem} Any other needs `estimator: module:Class` under models.{name}.")
-    found = resolve(reference)
-    if not (inspect.isclass(found) and hasattr(found, "fit") and hasattr(found, "get_params")):
-        raise UserError(f"models.{name}.estimator, '{reference}', is not a scikit-learn estimator class.")
-    return found
+def _at_most(dimension: Dimension, most: int) -> Dimension:
+    kept = (
+        {"choices": [each for each in dimension.choices if each <= most]}
+        if dimension.choices
+        else {"high": most}
+    )
+    return dimension.model_copy(update=kept)
 
 
-def _accepted_settings(reference: str, estimator_class: Any) -> list[str]:
-    names = set(inspect.signature(estimator_class).parameters) | {"imputer", "scaler"}
-    return sorted(names - {"knn": {"n_jobs"}, "tree": {"n_jobs", "scaler"}}.get(reference, set()))
-
-
-def _check_values(name: str, learner: Learner) -> None:
+def _check_values(where: str, learner: Learner, parameters: dict[str, Parameter]) -> None:
     """Refuse a bad value before any work. A foreign estimator's own values show as failed trials."""
     ends = {key: extremes(dimension) for key, dimension in learner.space.dimensions.items()}
-    for key, choices in {"imputer": IMPUTERS, "scaler": SCALERS}.items():
-        for value in ends.get(key, []):
-            if not isinstance(value, str) or value not in choices:
-                raise unknown(key, value, choices)
-    first = {key: own[0] for key, own in ends.items()}
+    for key, own in ends.items():
+        if key in parameters:
+            parameters[key].check(where, own)
+    first: Params = {key: own[0] for key, own in ends.items()}
     try:
         estimator = learner.estimator(first)
     except TypeError as error:
-        raise UserError(f"models.{name}: cannot build {learner.reference}: {error}.") from None
-    inner = (
-        getattr(estimator, "estimator", None) if type(estimator) is not learner.estimator_class else estimator
-    )
+        raise UserError(f"{where}: cannot build {learner.reference}: {error}.") from None
+    inner = estimator if type(estimator) is learner.estimator_class else estimator.estimator
     if not (is_classifier if learner.task == "classification" else is_regressor)(inner):
-        raise UserError(
-            f"models.{name}: {learner.reference} does not do {learner.task}, which this target needs."
-        )
-    if isinstance(estimator, SharedEstimator):
+        raise _wrong_task(where, learner.reference, learner.task)
+    if hasattr(estimator, "check_params"):
         for key, own in ends.items():
             for value in own:
                 try:
                     learner.estimator(first | {key: value}).check_params()
                 except UserError as error:
-                    raise UserError(f"models.{name}: {error}") from None
+                    raise UserError(f"{where}: {error}") from None
+
+
+def _wrong_task(where: str, reference: str, task: str) -> UserError:
+    return UserError(f"{where}: {reference} does not do {task}, which this target needs.")

@@ -1,13 +1,13 @@
 """Scores many configurations with few fits.
 
-Take KNN with K in 1..50, two distances and two scalers: 200 configurations. Those that differ only in K
-form a *group*, which one fit serves. Groups with the same imputer and scaler form a *batch*, which shares the
-prepared rows. So there are two batches of two groups, and a unit of work is one batch on one fold.
+Take 50 values of a free parameter, two of another parameter, and two scalers: 200 configurations. Those that
+differ only in free parameters form a *group*, which one fit serves. Groups whose steps before the model are
+the same form a *batch*. So there are two batches of two groups, and a unit of work is one batch on one fold.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,12 +15,14 @@ import numpy as np
 from knndt.metric_names import METRICS_BY_TASK
 from knndt.models.base import Settings
 from knndt.parallel.workers import Workers
-from knndt.records import Curves, Params, Scores
-from knndt.resampling.folds import Split
-from knndt.search.learner import Fit, Learner
-from knndt.search.metrics import CURVES, Measured, as_curves, measure
+from knndt.records import Params
+from knndt.records.study import Candidate
+from knndt.resampling.base import Split
+from knndt.search.learner import Learner
+from knndt.search.metrics import CURVES, VOTE_METRICS, Measured, as_curves, measure
+from knndt.search.preparation import transformed
 from knndt.search.problem import Problem
-from knndt.search.space import identity
+from knndt.search.recipe import Recipe
 
 MOST_GROUPS_PER_BATCH = 9  # a batch is also what a crash can cost, and a step of the progress bar
 TRAINING_SCORE_ROWS = 250
@@ -36,26 +38,18 @@ class Group(NamedTuple):
 Batch = list[Group]
 
 
-class Scored(NamedTuple):
-    """One configuration over all folds. The last three fields are filled for logged trials only."""
-
-    params: Params
-    error: str | None = None
-    value: float = np.nan  # the objective's mean
-    fold_scores: Sequence[float] = ()
-    scores: Scores | None = None
-    train_score: float | None = None
-    curves: Curves | None = None
+# A configuration over all folds and, in a logged search, its trial's further fields.
+Outcome = tuple[Candidate, dict[str, Any]]
 
 
 def plan_batches(learner: Learner, candidates: Iterable[Params]) -> list[Batch]:
     """Batches in the order in which `candidates` first name them."""
     groups: dict[str, list[Params]] = {}
     for params in candidates:
-        groups.setdefault(_fit_identity(learner, params), []).append(params)
-    size = MOST_GROUPS_PER_BATCH if learner.free_params else 1
+        groups.setdefault(learner.fit_identity(params), []).append(params)
+    size = 1 if learner.shared_params is None else MOST_GROUPS_PER_BATCH
     batches: list[Batch] = []
-    filling: dict[tuple[str, str], Batch] = {}
+    filling: dict[str, Batch] = {}
     for members in groups.values():
         preparation = learner.preparation(members[0])
         if preparation not in filling or len(filling[preparation]) == size:
@@ -66,10 +60,6 @@ def plan_batches(learner: Learner, candidates: Iterable[Params]) -> list[Batch]:
     return batches
 
 
-def _fit_identity(learner: Learner, params: Params) -> str:
-    return identity({name: value for name, value in params.items() if name not in learner.free_params})
-
-
 @dataclass(frozen=True, eq=False)
 class Scorer:
     learner: Learner
@@ -78,13 +68,13 @@ class Scorer:
     workers: Workers  # they share the Problem
     in_full: bool  # every metric, the curves and a training score, rather than the objective alone
 
-    def score(self, batches: Sequence[Batch]) -> Iterator[list[Scored]]:
+    def score(self, batches: Sequence[Batch]) -> Iterator[list[Outcome]]:
         """Yield each batch's configurations as soon as all its folds are done."""
         wanted = [*METRICS_BY_TASK[self.learner.task], CURVES] if self.in_full else [self.metric]
         training_folds = TRAINING_SCORE_FOLDS if self.in_full else 0
         units = (
             (self.learner, fits, split, wanted, self.metric if place < training_folds else None)
-            for fits in ([(group.members[0], group.settings) for group in batch] for batch in batches)
+            for fits in (lightened(self.learner, batch) for batch in batches)
             for place, split in enumerate(self.splits)
         )
         done = self.workers.map(score_unit, units)
@@ -92,25 +82,35 @@ class Scorer:
             by_group = zip(*islice(done, len(self.splits)), strict=True)
             yield [one for pair in zip(batch, by_group, strict=True) for one in self._averaged(*pair)]
 
-    def _averaged(self, group: Group, outcomes: Sequence[Measured | str]) -> list[Scored]:
+    def _averaged(self, group: Group, outcomes: Sequence[Measured | str]) -> list[Outcome]:
         folds = [outcome for outcome in outcomes if not isinstance(outcome, str)]
         if len(folds) < len(outcomes):
             error = next(outcome for outcome in outcomes if isinstance(outcome, str))
-            return [Scored(params, error) for params in group.members]
+            return [(Candidate(params, error, np.nan, []), {}) for params in group.members]
         means = {name: fold_mean([fold[name] for fold in folds if name in fold]) for name in folds[0]}
         fold_scores = np.array([fold[self.metric] for fold in folds]).T.tolist()
-        columns: list[list[Any]] = [
-            group.members,
-            [None] * len(group.members),
-            means[self.metric].tolist(),
-            fold_scores,
-        ]
-        if self.in_full:
-            curves, training = means.pop(CURVES), means.pop(TRAINING)
-            rows = np.array(list(means.values())).T.tolist()
-            columns.append([dict(zip(means, row, strict=True)) for row in rows])
-            columns += [training.tolist(), [as_curves(self.workers.shared, own) for own in curves]]
-        return list(map(Scored, *columns))
+        candidates = map(Candidate, group.members, repeat(None), means[self.metric].tolist(), fold_scores)
+        if not self.in_full:
+            return list(zip(candidates, repeat({})))
+        curves, training = means.pop(CURVES), means.pop(TRAINING).tolist()
+        details = (
+            {
+                "scores": dict(zip(means, row, strict=True)),
+                "train_score": seen,
+                "curves": as_curves(self.workers.shared, own),
+            }
+            for row, seen, own in zip(
+                np.array(list(means.values())).T.tolist(), training, curves, strict=True
+            )
+        )
+        return list(zip(candidates, details, strict=True))
+
+
+def lightened(learner: Learner, batch: Batch) -> Batch:
+    """What a worker needs of a batch: `settings` say how members differ, but for steps after the model."""
+    if any(step.after for step in learner.steps):
+        return batch
+    return [Group(group.members[:1], group.settings) for group in batch]
 
 
 def fold_mean(values: Sequence[np.ndarray]) -> np.ndarray:
@@ -121,25 +121,25 @@ def fold_mean(values: Sequence[np.ndarray]) -> np.ndarray:
 def score_unit(
     problem: Problem,
     learner: Learner,
-    fits: list[tuple[Params, Settings]],
+    batch: Batch,
     split: Split,
     wanted: list[str],
     training_metric: str | None,
 ) -> list[Measured | str]:
     """One batch on one fold: for each group, its metrics or the cause of its failure."""
-    train, test = split.train, split.test
-    prepared = learner.prepare(problem, train, fits[0][0])
-    queries, truth = prepared.apply(problem.features[test]), problem.target[test]
+    start, context, test = problem.shared_training(split.train), learner.context(problem), split.test
+    queries, truth = None, problem.target[test]
     outcomes: list[Measured | str] = []
-    for params, settings in fits:
+    for members, settings in batch:
         try:
-            fit = learner.fit(prepared.rows, params, settings)
+            fit = learner.fit_group(start, members, settings, context)
+            if queries is None:
+                queries = transformed(fit.before_, problem.features[test])
             measured = _measure_fit(problem, fit, queries, truth, wanted)
             if training_metric:
-                sample = _spread_over(prepared.rows.y, TRAINING_SCORE_ROWS)
-                seen = _measure_fit(
-                    problem, fit, prepared.rows.X[sample], prepared.rows.y[sample], [training_metric]
-                )
+                rows = start.through(fit.before).rows
+                sample = _spread_over(rows.y, TRAINING_SCORE_ROWS)
+                seen = _measure_fit(problem, fit, rows.X[sample], rows.y[sample], [training_metric])
                 measured[TRAINING] = seen[training_metric]
             outcomes.append(measured)
         except MemoryError:
@@ -149,8 +149,11 @@ def score_unit(
     return outcomes
 
 
-def _measure_fit(problem: Problem, fit: Fit, X: np.ndarray, truth: np.ndarray, wanted: list[str]) -> Measured:
-    blocks = [measure(problem, block, truth, wanted) for block in fit.predict(X)]
+def _measure_fit(
+    problem: Problem, fit: Recipe, X: np.ndarray, truth: np.ndarray, wanted: list[str]
+) -> Measured:
+    predicted = fit.predict_many(X, decide=not set(VOTE_METRICS).isdisjoint(wanted))
+    blocks = [measure(problem, values, truth, wanted, decisions) for values, decisions in predicted]
     if len(blocks) == 1:
         return blocks[0]
     return {name: np.concatenate([block[name] for block in blocks]) for name in wanted}

@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 
-from knndt.resampling.folds import Split
+from knndt.resampling.base import Split
 from knndt.search.engine import plan_batches, score_unit
 from knndt.search.loop import planned_batches
 from knndt.search.plan import StudyPlan
@@ -22,7 +22,7 @@ def forecast(plan: StudyPlan) -> float:
     some = batches or plan_batches(learner, [learner.space.draw(np.random.default_rng(0))])
     groups = [group for batch in some for group in batch]
     typical = groups[len(groups) // 2]
-    fits, metrics = [(typical.members[-1], typical.settings)], [plan.record.protocol.metric]
+    fits, metrics = [typical], [plan.record.protocol.metric]
 
     def seconds_on(split: Split) -> float:
         start = time.thread_time()  # not the clock, which also counts whatever else is starting up
@@ -40,5 +40,5 @@ def forecast(plan: StudyPlan) -> float:
     n_groups = len(groups) if batches else min(budget.trials, learner.distinct_fits())
     searching = fit_seconds * n_groups * per_group
     searching += 0 if batches else TPE_SECONDS_PER_TRIAL * budget.trials * searches
-    refits = len(folds.outer) * (1 + 1.5 * len(plan.problem.n_levels) * plan.record.config["ablation"])
+    refits = len(folds.outer) * (1 + 1.5 * len(plan.problem.n_levels) * plan.record.ablation)
     return min(searching, (budget.timeout or np.inf) * searches) + REFIT * refits * fit_seconds

@@ -1,50 +1,56 @@
-"""One model of a config: how its params become a fitted pipeline."""
+"""One model of a config: how its params become a recipe. It is plain data, which travels to workers."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from knndt.errors import unknown
-from knndt.models.base import Settings, SharedEstimator, TrainingRows
-from knndt.models.encoding import Encoder
-from knndt.models.extensions import is_reference
-from knndt.models.scalers import FeatureScaler
-from knndt.records import Params, Task
+from knndt.models.base import Settings
+from knndt.records import MEMBERS, Params, Task
+from knndt.records.study import Protocol
+from knndt.search.lookup import find_step
+from knndt.search.preparation import NamedSteps, Prepared
 from knndt.search.problem import Problem
-from knndt.search.space import Space
+from knndt.search.recipe import Recipe, RegressionRecipe
+from knndt.search.space import Space, identity
+from knndt.selection import Criteria
+from knndt.steps.base import Context
 
-PREPARATION = ("imputer", "scaler")
 CALIBRATION_FOLDS = 3
 
 
-@dataclass(frozen=True, eq=False)
-class Prepared:
-    """The steps before the estimator, fitted on some training rows, and those rows after them."""
-
-    encoder: Encoder | None  # None for a table of numbers without gaps
-    scaler: FeatureScaler
-    rows: TrainingRows
-
-    def apply(self, features: np.ndarray) -> np.ndarray:
-        return self.scaler.apply(self.encoder.transform(features) if self.encoder else features)
+class StepUse(NamedTuple):
+    reference: str  # a built-in name or module:attribute
+    after: bool
+    unset: Params  # its settings, with the value that each has where it is not searched
+    shadowed: Params  # those that the estimator has too: they go to the estimator
 
 
 @dataclass(frozen=True, eq=False)
 class Learner:
-    reference: str  # knn, tree or module:attribute
+    reference: str  # a built-in family's name, or module:attribute
     estimator_class: Any
     task: Task
     labels: list[str]  # estimators see a class as its place in this list
+    steps: list[StepUse]  # in order
     space: Space
-    defaults: Params  # for what the space leaves out: the imputer, the scaler, a foreign estimator's seed
-    free_params: tuple[str, ...]  # one fit serves all their values; none for a foreign estimator
-    complexity: str | None
+    fixed: Params  # for what the space leaves out
+    seed: int
+    shared_params: tuple[str, ...] | None  # the estimator's free parameters; None if it shares no fits
     simpler_when: dict[str, int]  # +1 where a larger value makes a simpler model, else -1; weightiest first
+    own_code: bool  # none of it keeps threads, so it can run in a fork
+
+    @property
+    def free_params(self) -> tuple[str, ...]:
+        """One fit serves all their values."""
+        later = (name for step in self.steps if step.after for name in step.unset)
+        return (*(self.shared_params or ()), *later)
 
     def estimator(self, params: Params) -> Any:
-        own = {name: value for name, value in (self.defaults | params).items() if name not in PREPARATION}
+        of_steps = {name for step in self.steps for name in step.unset}
+        own = {name: value for name, value in (self.fixed | params).items() if name not in of_steps}
         if isinstance(weights := own.get("class_weight"), dict):
             if strangers := weights.keys() - set(self.labels):
                 raise unknown("class in class_weight:", min(strangers), self.labels)
@@ -56,83 +62,67 @@ class Learner:
 
         return CalibratedClassifierCV(estimator, cv=CALIBRATION_FOLDS, ensemble=False)
 
-    def references(self) -> list[str]:
-        """Each `module:attribute` that fitting would import."""
-        dimensions = self.space.dimensions.values() if self.free_params else ()
-        choices = [choice for dimension in dimensions for choice in dimension.choices or ()]
-        return list(filter(is_reference, [self.reference, *choices]))
+    def context(self, problem: Problem) -> Context:
+        return Context(self.task, problem.n_levels, problem.positive, self.seed, not problem.needs_encoding)
 
-    def preparation(self, params: Params) -> tuple[str, str]:
-        return params.get("imputer") or self.defaults["imputer"], params.get("scaler") or self.defaults[
-            "scaler"
+    def built_steps(self, params: Params, context: Context, *, after: bool) -> NamedSteps:
+        chosen, built = self.fixed | params, []
+        for use in (step for step in self.steps if step.after == after):
+            settings = {name: chosen.get(name, unset) for name, unset in use.unset.items()}
+            step = find_step(use.reference).build(context, **settings, **use.shadowed)
+            built.append((f"{use.reference} {settings}", step))
+        return [(name, step) for name, step in built if step is not None]
+
+    def recipe(self, params: Params, context: Context) -> Recipe:
+        """With MEMBERS among `params`, their mean goes through the first one's later steps."""
+        kind, members = Recipe if self.labels else RegressionRecipe, params.get(MEMBERS, [params])
+        parts = [
+            kind(self.built_steps(own, context, after=False), self.estimator(own), (), len(self.labels))
+            for own in members
         ]
+        recipe = kind((), parts, (), len(self.labels)) if MEMBERS in params else parts[0]
+        recipe.after = self.built_steps(members[0], context, after=True)
+        return recipe
 
-    def prepare(self, problem: Problem, rows: np.ndarray, params: Params) -> Prepared:
-        imputer, kind = self.preparation(params)
-        features, target = problem.features[rows], problem.target[rows]
-        encoder = Encoder(problem.n_levels, imputer).fit(features) if problem.needs_encoding else None
-        encoded = encoder.transform(features) if encoder else features
-        scaler = FeatureScaler(kind, self.task).fit_rows(TrainingRows(encoded, target, problem.n_classes))
-        return Prepared(encoder, scaler, TrainingRows(scaler.apply(encoded), target, problem.n_classes))
+    def fit_group(
+        self, start: Prepared, members: Sequence[Params], settings: Settings, context: Context
+    ) -> Recipe:
+        """One fit for configurations that differ in free parameters alone."""
+        endings = None
+        if len(members) > 1 and any(step.after for step in self.steps):
+            endings = [self.built_steps(params, context, after=True) for params in members]
+        return self.recipe(members[0], context).fit_shared(start, settings, endings)
 
-    def settings(self, members: list[Params]) -> Settings:
+    def fit_one(self, problem: Problem, rows: np.ndarray, params: Params) -> Recipe:
+        return self.recipe(params, self.context(problem)).fit_shared(problem.training(rows))
+
+    def preparation(self, params: Params) -> str:
+        """Equal for configurations whose estimators get the same rows."""
+        chosen = self.fixed | params
+        return repr([chosen.get(name) for step in self.steps if not step.after for name in step.unset])
+
+    def fit_identity(self, params: Params) -> str:
+        """Equal for configurations that one fit serves."""
+        free = self.free_params
+        return identity({name: value for name, value in params.items() if name not in free})
+
+    def settings(self, members: Sequence[Params]) -> Settings:
         """The free parameters of configurations that share a fit, as an estimator takes them."""
-        if not self.free_params:
+        if not self.shared_params:
             return {}
         unset = self.estimator(members[0])
         return {
             name: np.array([params.get(name, getattr(unset, name)) for params in members])
-            for name in self.free_params
+            for name in self.shared_params
         }
-
-    def fit(self, rows: TrainingRows, params: Params, settings: Settings) -> "Fit":
-        estimator = self.estimator(params)
-        if isinstance(estimator, SharedEstimator):
-            return Fit(estimator.fit_rows(rows, settings), settings, rows.n_classes)
-        return Fit(estimator.fit(rows.X, rows.y), settings, rows.n_classes)
-
-    def fit_one(self, problem: Problem, rows: np.ndarray, params: Params) -> "FittedSteps":
-        prepared = self.prepare(problem, rows, params)
-        return FittedSteps(prepared, self.fit(prepared.rows, params, self.settings([params])))
 
     def distinct_fits(self) -> float:
         """How many fits serve the whole space, on one fold."""
-        fixed = {name: own for name, own in self.space.dimensions.items() if name not in self.free_params}
-        return Space(fixed, self.reference).size
+        return self.space.without(self.free_params).size
 
-    def simplicity(self, params: Params) -> list[float]:
-        """A sort key that puts the simplest model first."""
+    def criteria(self, protocol: Protocol) -> Criteria:
+        return Criteria(protocol, self._simplicity, self.space.position, self.fit_identity)
+
+    def _simplicity(self, params: Params) -> list[float]:
         known = [(sign, params[name]) for name, sign in self.simpler_when.items() if name in params]
-        return [-sign * (np.inf if value is None else value) for sign, value in known]
-
-
-@dataclass(frozen=True, eq=False)
-class Fit:
-    """A fitted estimator, ours or foreign, behind one way to predict."""
-
-    estimator: Any
-    settings: Settings
-    n_classes: int
-
-    def predict(self, X: np.ndarray) -> Iterator[np.ndarray]:
-        """Blocks of shape (settings, rows, classes)."""
-        if isinstance(self.estimator, SharedEstimator):
-            return self.estimator.predict_many(X, self.settings)
-        predictions = np.zeros((1, len(X), max(self.n_classes, 1)))
-        if self.n_classes:
-            predictions[0][:, self.estimator.classes_] = self.estimator.predict_proba(X).clip(0, 1)
-        else:
-            predictions[0, :, 0] = self.estimator.predict(X).ravel()
-        if not np.isfinite(predictions).all():
-            raise ValueError("the estimator predicted NaN or infinity")
-        return iter([predictions])
-
-
-@dataclass(frozen=True, eq=False)
-class FittedSteps:
-    prepared: Prepared
-    fit: Fit
-
-    def predict(self, features: np.ndarray) -> np.ndarray:
-        """(rows, classes), from a dataset's features."""
-        return next(self.fit.predict(self.prepared.apply(features)))[0]
+        return [-sign * (value if isinstance(value, int | float) else np.inf) for sign, value in known]

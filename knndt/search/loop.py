@@ -1,4 +1,4 @@
-"""The search: propose configurations that are new, score them, and choose among them."""
+"""The search: propose configurations that are new, and score them."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -12,21 +12,18 @@ from optuna.trial import TrialState
 
 from knndt.config.schema import Search
 from knndt.errors import UserError
-from knndt.metric_names import loss_sign
 from knndt.records import Params
-from knndt.records.study import Protocol
-from knndt.search.engine import Batch, Scored, Scorer, plan_batches
+from knndt.records.study import Candidate
+from knndt.search.engine import Batch, Outcome, Scorer, plan_batches
 from knndt.search.learner import Learner
 from knndt.search.optuna_space import OptunaSpace, open_study
 from knndt.search.space import Space, count, distinct, identity, values
-from knndt.search.variance import corrected_standard_error
 
 Sampler = Literal["grid", "tpe", "random"]
 MOST_TRIALS = 100_000
 RANDOM_TRIALS_BEFORE_TPE = 10
 MOST_SETTINGS_AHEAD = 1_000
 NEIGHBOUR_TRIES = 20
-SCORE_NOISE = 1e-12
 
 
 @dataclass(frozen=True)
@@ -77,19 +74,19 @@ def _keeping(learner: Learner, batches: list[Batch], identities: set[str]) -> li
     return [batch for members in kept for batch in plan_batches(learner, members)]
 
 
-def search(scorer: Scorer, budget: Budget, tried: Sequence[Scored]) -> Iterator[list[Scored]]:
+def search(scorer: Scorer, budget: Budget, tried: Sequence[Candidate]) -> Iterator[list[Outcome]]:
     """Yield newly scored configurations until the budget's number of trials is reached."""
     batches = planned_batches(scorer.learner, budget, [one.params for one in tried])
     return tpe_search(scorer, budget, tried) if batches is None else scorer.score(batches)
 
 
-def tpe_search(scorer: Scorer, budget: Budget, tried: Sequence[Scored]) -> Iterator[list[Scored]]:
+def tpe_search(scorer: Scorer, budget: Budget, tried: Sequence[Candidate]) -> Iterator[list[Outcome]]:
     learner = scorer.learner
     optuna_space, study = OptunaSpace(learner.space), open_study(scorer.metric, "proposals")
     study.add_trials(optuna_space.trial(one.params, one.value) for one in tried)
     done = {identity(one.params) for one in tried}
     opening = _random_configurations(learner.space, min(RANDOM_TRIALS_BEFORE_TPE, budget.trials), budget.seed)
-    ahead: dict[str, Scored] = {}
+    ahead: dict[str, Outcome] = {}
     for number in range(len(tried), budget.trials):
         # Seeded by the trial's number, so that a resumed search proposes what an unbroken one would.
         random = np.random.default_rng([budget.seed, number])
@@ -105,10 +102,10 @@ def tpe_search(scorer: Scorer, budget: Budget, tried: Sequence[Scored]) -> Itera
         params = _nearest_new(learner.space, params, done, random)
         if identity(params) not in ahead:
             for scored in scorer.score(plan_batches(learner, _sharing_its_fit(learner, params))):
-                ahead |= {identity(one.params): one for one in scored}
+                ahead |= {identity(one.params): (one, rest) for one, rest in scored}
         latest = ahead.pop(identity(params))
         done.add(identity(params))
-        study.add_trial(optuna_space.trial(params, latest.value))
+        study.add_trial(optuna_space.trial(params, latest[0].value))
         yield [latest]
 
 
@@ -132,42 +129,11 @@ def _nearest_new(space: Space, params: Params, done: set[str], random: np.random
 
 def _sharing_its_fit(learner: Learner, params: Params) -> list[Params]:
     """`params`, and the configurations that its fit scores almost for free."""
-    free = {name: own for name, own in learner.space.dimensions.items() if name in learner.free_params}
+    space = learner.space
+    free = {name: own for name, own in space.dimensions.items() if name in learner.free_params}
     if math.prod(map(count, free.values())) > MOST_SETTINGS_AHEAD:
         return [params]
-    return [params | dict(zip(free, chosen, strict=True)) for chosen in product(*map(values, free.values()))]
-
-
-def choose(learner: Learner, candidates: Sequence[Scored], protocol: Protocol) -> int:
-    """The place of the winner: the simplest of those as good as the best, by the protocol's rule."""
-    losses = loss_sign(protocol.metric) * np.array([one.value for one in candidates])
-    if np.isnan(losses).all():
-        raise all_failed(candidates)
-    best = int(np.nanargmin(losses))
-    best = _simplest(learner, candidates, losses <= losses[best] + SCORE_NOISE * abs(losses[best]))
-    folds = candidates[best].fold_scores
-    if protocol.selection == "best" or len(folds) < 2:
-        return best
-    error = corrected_standard_error(folds, 1 / (min(len(folds), protocol.folds) - 1))
-    return _simplest(learner, candidates, losses <= losses[best] + error, losses)
-
-
-def _simplest(
-    learner: Learner, candidates: Sequence[Scored], eligible: np.ndarray, losses: np.ndarray | None = None
-) -> int:
-    def key(place: int) -> tuple[object, ...]:
-        params = candidates[place].params
-        return (
-            learner.simplicity(params),
-            0 if losses is None else losses[place],
-            learner.space.position(params),
-        )
-
-    return min(np.flatnonzero(eligible).tolist(), key=key)
-
-
-def all_failed(candidates: Sequence[Scored]) -> UserError:
-    first = candidates[0]
-    return UserError(
-        f"All {len(candidates)} trials tried have failed. The first, {first.params}: {first.error}"
-    )
+    choices = (values(own) if name in free else [params.get(name)] for name, own in space.dimensions.items())
+    fit = learner.fit_identity(params)
+    variants = distinct([params, *map(space.configuration, product(*choices))])
+    return [own for own in variants if learner.fit_identity(own) == fit]

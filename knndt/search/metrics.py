@@ -9,6 +9,7 @@ from collections.abc import Collection
 import numpy as np
 from numba import njit
 
+from knndt.models.predictions import Predictions
 from knndt.records import Curves
 from knndt.search.problem import Problem
 
@@ -25,11 +26,17 @@ Measured = dict[str, np.ndarray]
 
 
 def measure(
-    problem: Problem, predictions: np.ndarray, truth: np.ndarray, wanted: Collection[str]
+    problem: Problem,
+    predictions: np.ndarray,
+    truth: np.ndarray,
+    wanted: Collection[str],
+    decisions: np.ndarray | None = None,
 ) -> Measured:
-    """The `wanted` metrics, which may include CURVES."""
+    """The `wanted` metrics, which may include CURVES. Without `decisions`, the most probable class counts."""
     if problem.n_classes:
-        found = _classification(np.ascontiguousarray(predictions), truth, problem.positive, set(wanted))
+        found = _classification(
+            np.ascontiguousarray(predictions), decisions, truth, problem.positive, set(wanted)
+        )
     else:
         found = _regression(predictions[:, :, 0], truth)
         if CURVES in wanted:
@@ -61,7 +68,9 @@ def _binned(predictions: np.ndarray, truth: np.ndarray, bins: int) -> np.ndarray
     return np.stack([actual, mean + truth.mean(), np.sqrt(np.maximum(mean_square - mean**2, 0))], axis=1)
 
 
-def _classification(predictions: np.ndarray, truth: np.ndarray, positive: int, wanted: set[str]) -> Measured:
+def _classification(
+    predictions: np.ndarray, decisions: np.ndarray | None, truth: np.ndarray, positive: int, wanted: set[str]
+) -> Measured:
     found = {}
     if "brier" in wanted:
         found["brier"] = _brier(predictions, truth, positive)
@@ -72,7 +81,8 @@ def _classification(predictions: np.ndarray, truth: np.ndarray, positive: int, w
         return found
     scored = np.array([positive]) if positive >= 0 else np.unique(truth)
     if wanted.intersection(VOTE_METRICS):
-        found |= zip(VOTE_METRICS, _vote_metrics(predictions, truth, scored), strict=True)
+        votes = np.ascontiguousarray(Predictions(predictions, decisions).decided(), np.int64)
+        found |= zip(VOTE_METRICS, _vote_metrics(votes, predictions.shape[2], truth, scored), strict=True)
     if wanted.intersection((*RANK_METRICS, CURVES)):
         keys = _ranking_keys(predictions, truth, scored)
         keys.sort()  # NumPy's vectorised sort is many times faster than Numba's
@@ -97,17 +107,14 @@ def _brier(predictions: np.ndarray, truth: np.ndarray, positive: int) -> np.ndar
 
 
 @njit(cache=True, nogil=True)
-def _vote_metrics(predictions: np.ndarray, truth: np.ndarray, scored: np.ndarray) -> np.ndarray:
+def _vote_metrics(votes: np.ndarray, classes: int, truth: np.ndarray, scored: np.ndarray) -> np.ndarray:
     """VOTE_METRICS by settings. A ratio of 0 to 0 counts as 0."""
-    settings, rows, classes = predictions.shape
+    settings, rows = votes.shape
     scores = np.zeros((len(VOTE_METRICS), settings))
     for setting in range(settings):
         actual, called, hits = np.zeros(classes), np.zeros(classes), np.zeros(classes)
         for row in range(rows):
-            vote = 0
-            for label in range(1, classes):
-                if predictions[setting, row, label] > predictions[setting, row, vote]:
-                    vote = label
+            vote = votes[setting, row]
             actual[truth[row]] += 1
             called[vote] += 1
             hits[vote] += vote == truth[row]

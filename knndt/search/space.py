@@ -2,8 +2,8 @@
 
 import json
 import math
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
 from types import FunctionType
@@ -37,7 +37,7 @@ def parse_dimension(where: str, given: Any, default: Dimension | None) -> Dimens
     for key in given:
         if key not in RANGE_KEYS:
             raise unknown(f"{where} key", key, RANGE_KEYS)
-    fields: dict[str, Any] = ({"low": default.low, "high": default.high} if default else {}) | dict(given)
+    fields: dict[str, Any] = _ends(default) | dict(given)
     asked: list[Any] = [fields.get(key) for key in RANGE_KEYS]
     low, high, step, log = asked
     if not (is_number(low) and is_number(high) and (step is None or is_number(step))):
@@ -51,6 +51,11 @@ def parse_dimension(where: str, given: Any, default: Dimension | None) -> Dimens
     if log and (low <= 0 or step is not None):
         raise UserError(f"{where} is a log range, so it needs a low above 0 and no step.")
     return Dimension(low=low, high=high, step=step, log=bool(log))
+
+
+def _ends(default: Dimension | None) -> dict[str, Any]:
+    ends = [] if default is None else default.choices or bounds(default)
+    return {"low": min(ends), "high": max(ends)} if ends and all(map(is_number, ends)) else {}
 
 
 def _plain(value: Any) -> Any:
@@ -121,27 +126,44 @@ def identity(params: Params) -> str:
 @dataclass(frozen=True, eq=False)
 class Space:
     dimensions: dict[str, Dimension]
-    estimator: str
-
-    @cached_property
-    def conditions(self) -> dict[str, tuple[str, Any]]:
-        """The settings that matter only when another has one value."""
-        return {"p": ("distance", "minkowski")} if self.estimator == "knn" and "p" in self.dimensions else {}
+    # The settings that matter only when another has one of some values.
+    conditions: dict[str, tuple[str, list[Any]]] = field(default_factory=dict)
+    # If any: the only values that some settings, the same in each, may take together.
+    combinations: list[Params] = field(default_factory=list)
 
     @cached_property
     def size(self) -> float:
-        counts = {name: count(dimension) for name, dimension in self.dimensions.items()}
-        for name, (parent, _) in self.conditions.items():
-            counts[parent] += counts.pop(name) - 1
-        return math.prod(counts.values())
+        linked = {parent for parent, _ in self.conditions.values()}.union(*self.combinations)
+        free = {name: count(own) for name, own in self.dimensions.items() if name not in linked}
+        each = product(*(values(self.dimensions[name]) for name in linked))
+        cases = (dict(zip(linked, chosen, strict=True)) for chosen in each)
+        return sum(
+            math.prod(number for name, number in free.items() if self._matters(name, case))
+            for case in cases
+            if self._is_allowed(case)
+        )
 
     def configuration(self, chosen: Iterable[Any]) -> Params:
-        """The params for one value of each dimension, less those that do not matter."""
+        """The nearest allowed params to one value of each dimension, less those that do not matter."""
         params = dict(zip(self.dimensions, chosen, strict=True))
-        for name, (parent, needed) in self.conditions.items():
-            if params[parent] != needed:
-                del params[name]
-        return params
+        if not self._is_allowed(params):
+            params |= max(self.combinations, key=lambda own: [params[name] == own[name] for name in own])
+        return {name: value for name, value in params.items() if self._matters(name, params)}
+
+    def without(self, names: Collection[str]) -> "Space":
+        return Space(
+            {name: own for name, own in self.dimensions.items() if name not in names},
+            {name: own for name, own in self.conditions.items() if name not in names and own[0] not in names},
+            projected(self.combinations, names),
+        )
+
+    def _is_allowed(self, params: Params) -> bool:
+        if not self.combinations:
+            return True
+        return {name: params[name] for name in self.combinations[0]} in self.combinations
+
+    def _matters(self, name: str, params: Params) -> bool:
+        return name not in self.conditions or params[self.conditions[name][0]] in self.conditions[name][1]
 
     def grid(self) -> list[Params]:
         return distinct(map(self.configuration, product(*map(values, self.dimensions.values()))))
@@ -156,6 +178,11 @@ class Space:
             choices.index(value) if (choices := self.dimensions[name].choices) else value
             for name, value in params.items()
         ]
+
+
+def projected(combinations: list[Params], without: Collection[str]) -> list[Params]:
+    rest = distinct({name: own[name] for name in own if name not in without} for own in combinations)
+    return [own for own in rest if len(own) > 1]
 
 
 def distinct(configurations: Iterable[Params]) -> list[Params]:

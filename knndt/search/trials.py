@@ -7,9 +7,10 @@ from datetime import UTC, datetime
 
 from knndt.parallel.workers import Workers
 from knndt.records.study import Trial
-from knndt.search.engine import Scored, Scorer
-from knndt.search.loop import Budget, all_failed, choose, search
+from knndt.search.engine import Outcome, Scorer
+from knndt.search.loop import Budget, search
 from knndt.search.plan import StudyPlan
+from knndt.selection import SELECTIONS, all_failed
 
 FAILED_BATCHES_BEFORE_GIVING_UP = 20
 
@@ -29,13 +30,13 @@ def new_trials(plan: StudyPlan, earlier: Sequence[Trial], workers: Workers) -> I
         return
     metric = plan.record.protocol.metric
     scorer = Scorer(plan.learner, plan.folds.search, metric, workers, in_full=True)
-    waiting: list[Scored] = []
+    waiting: list[Outcome] = []
     clock = time.monotonic()
     for batches, scored in enumerate(
-        search(scorer, plan.budget, [_scored(one, metric) for one in earlier]), 1
+        search(scorer, plan.budget, [one.candidate(metric) for one in earlier]), 1
     ):
         waiting += scored
-        if number == 0 and all(one.error for one in waiting):
+        if number == 0 and all(one.error for one, _ in waiting):
             if batches == FAILED_BATCHES_BEFORE_GIVING_UP:
                 break
             continue
@@ -46,27 +47,24 @@ def new_trials(plan: StudyPlan, earlier: Sequence[Trial], workers: Workers) -> I
         if budget_is_spent(plan.budget, number, seconds):
             return
     if waiting:
-        raise all_failed(waiting)
+        raise all_failed([one for one, _ in waiting])
 
 
 def best_trial(plan: StudyPlan, trials: Sequence[Trial]) -> Trial:
     protocol = plan.record.protocol
-    return trials[choose(plan.learner, [_scored(trial, protocol.metric) for trial in trials], protocol)]
+    candidates = [trial.candidate(protocol.metric) for trial in trials]
+    [winner] = SELECTIONS[protocol.selection].choose(candidates, plan.learner.criteria(protocol))
+    return trials[candidates.index(winner)]
 
 
-def _scored(trial: Trial, metric: str) -> Scored:
-    return Scored(trial.params, trial.error, trial.scores.get(metric, math.nan), trial.fold_scores)
-
-
-def _trial(scored: Scored, number: int, seconds: float, finished: datetime) -> Trial:
+def _trial(outcome: Outcome, number: int, seconds: float, finished: datetime) -> Trial:
+    (params, error, _, folds), details = outcome
     return Trial(
         number=number,
-        params=scored.params,
-        error=scored.error,
-        scores=scored.scores or {},
-        fold_scores=scored.fold_scores,
-        train_score=scored.train_score,
-        curves=scored.curves or {},
+        params=params,
+        error=error,
+        fold_scores=folds,
         seconds=seconds,
         finished=finished,
+        **details,
     )

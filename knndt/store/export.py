@@ -12,7 +12,7 @@ import yaml
 from knndt.config.schema import validated
 from knndt.config.sources import ConfigDumper
 from knndt.errors import UserError
-from knndt.records import Params, Scores
+from knndt.records import MEMBERS, Params, Scores
 from knndt.store.files import replacing, write_text
 from knndt.store.folder import MODEL_FILES, FinishedStudy, StudyFolder
 from knndt.store.outputs import checksum, refusal
@@ -34,11 +34,17 @@ def single_config(
 ) -> dict[str, Any]:
     """The config that runs one trial again, on the same folds."""
     record, fields = folder.record, stored_config(folder)
-    own = {name: [value] if isinstance(value, list | dict) else value for name, value in params.items()}
-    if record.estimator != record.model:
-        own = {"estimator": record.estimator} | own
+    section = fields["models"][record.model]
+    own = {name: value for name, value in section.items() if name not in record.space}
+    # In a config a list means choices, so a value that is itself a list or a map goes inside one.
+    own |= {
+        name: [value] if isinstance(value, list | dict) and name != MEMBERS else value
+        for name, value in params.items()
+    }
+    if record.estimator == record.model:
+        del own["estimator"]
     if isinstance(fields["data"]["missing"], list):
-        fields["data"]["missing"] = params["imputer"]
+        fields["data"]["missing"] = params.get(MEMBERS, [params])[0]["imputer"]
     fields |= {
         "metric": record.protocol.metric,
         "search": {},

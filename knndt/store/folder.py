@@ -232,8 +232,9 @@ class FinishedStudy:
 
     @property
     def model_shows_rows(self) -> bool:
-        """False only for a tree whose every leaf hides its rows among others."""
-        return (self.result.smallest_leaf or 0) < FEWEST_ROWS_TO_HIDE_AMONG
+        """False only where no part holds rows, and every answer hides its rows among others."""
+        fewest = self.result.smallest_leaf
+        return self.record.traits.holds_rows or (fewest is not None and fewest < FEWEST_ROWS_TO_HIDE_AMONG)
 
     def scores(self, prefix: str) -> Scores:
         """The headline scores if they are of the kind `prefix`, nested or test; else none."""

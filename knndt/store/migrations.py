@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from knndt.errors import UserError
+from knndt.models import MOVED_ESTIMATORS
 from knndt.records import FORMAT_VERSION
 from knndt.records.results import HeldOut
 from knndt.records.study import StudyRecord
@@ -36,16 +37,20 @@ def _record_above(path: Path) -> StudyRecord:
     return StudyRecord.model_validate(upgraded("StudyRecord", json.loads(file.read_bytes()), file))
 
 
+def _with_traits(fields: Fields, path: Path) -> Fields:
+    from knndt.store.format_1_traits import with_traits  # loads the estimators, so only if needed
+
+    return with_traits(fields, path)
+
+
 # By the format that they read, then by the name of the record's class.
-MIGRATIONS: dict[int, dict[str, list[Migration]]] = {1: {"Result": [_todays_intervals]}}
+MIGRATIONS: dict[int, dict[str, list[Migration]]] = {1: {"StudyRecord": [_with_traits], "Result": [_todays_intervals]}}
 
 # A saved pipeline names the module of each step's class. These have moved since.
 MOVED_CLASSES = {
     "knndt.store.pipeline.ColumnReader": "knndt.data.reader",
-    "knndt.models.knn.KNNClassifier": "knndt.models.knn.estimators",
-    "knndt.models.knn.KNNRegressor": "knndt.models.knn.estimators",
-    "knndt.models.tree.TreeClassifier": "knndt.models.tree.estimators",
-    "knndt.models.tree.TreeRegressor": "knndt.models.tree.estimators",
+    "knndt.store.pipeline.Labelled": "knndt.search.final",
+    **MOVED_ESTIMATORS,
 }
 
 

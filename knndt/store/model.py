@@ -3,13 +3,16 @@
 import json
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import yaml
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from knndt.data.reader import NewRows
@@ -23,16 +26,10 @@ from knndt.store.files import replacing
 from knndt.store.folder import read_record
 from knndt.store.migrations import upgraded_pipeline
 
+# Any scikit-learn estimator that these define is trusted.
+OWN_PACKAGES = tuple(f"knndt.{name}." for name in ("data", "families", "models", "search", "steps"))
+# Parts of scikit-learn's common estimators that skops does not know.
 TRUSTED_TYPES = {
-    "knndt.data.reader.ColumnReader",
-    "knndt.store.pipeline.Labelled",
-    "knndt.models.encoding.Encoder",
-    "knndt.models.scalers.FeatureScaler",
-    "knndt.models.knn.estimators.KNNClassifier",
-    "knndt.models.knn.estimators.KNNRegressor",
-    "knndt.models.tree.estimators.TreeClassifier",
-    "knndt.models.tree.estimators.TreeRegressor",
-    # Parts of scikit-learn's common estimators that skops does not know.
     "numpy.dtype",
     "sklearn.tree._tree.Tree",
     "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
@@ -74,9 +71,9 @@ class SavedModel:
             raise UserError(f"The threshold is a probability, from 0 to 1; got {threshold}.")
         if self.card.data.task == "regression":
             return pd.DataFrame({"prediction": self.pipeline.predict(rows)}, index=rows.index)
-        shares, labels = self.pipeline.predict_proba(rows), self.pipeline.classes_
+        predicted = self.pipeline[-1].predictions(self.pipeline[:-1].transform(rows))
+        shares, votes, labels = predicted.values, predicted.decided(), self.pipeline.classes_
         names = list(self.card.data.classes)
-        votes = shares.argmax(axis=1)
         if threshold is not None:
             place = names.index(str(positive))
             votes = np.where(shares[:, place] >= threshold, place, 1 - place)
@@ -156,13 +153,21 @@ def read_pipeline(path: Path, trust: Sequence[str] = ()) -> Pipeline:
         types = skops.io.get_untrusted_types(data=saved)
     except Exception as error:
         raise UserError(f"{path} is damaged ({error}). Export the model again.") from error
-    _require_trust(set(types), trust)
+    _require_trust({name for name in types if not _is_own_estimator(name)}, trust)
     return skops.io.loads(saved, trusted=types)
 
 
 def load_model(folder: str | Path, trust: Sequence[str] = ()) -> Pipeline:
     """An exported model as a scikit-learn pipeline. `trust` lists the user's own types and functions."""
     return open_model(Path(folder), trust).pipeline
+
+
+def _is_own_estimator(name: str) -> bool:
+    module, _, attribute = name.rpartition(".")
+    with suppress(ImportError, AttributeError, TypeError):
+        found: Any = name.startswith(OWN_PACKAGES) and getattr(import_module(module), attribute)
+        return issubclass(found, BaseEstimator) and found.__module__ == module
+    return False
 
 
 def _references(pipeline: Pipeline) -> Iterator[str]:

@@ -130,7 +130,7 @@ class Workspace:
                 continue
             if data_hashes.setdefault(study.record.dataset, study.record.data_hash) == study.record.data_hash:
                 latest[row] = study
-        return Standings([latest[row] for row in sorted(latest)], unreadable)
+        return Standings(sorted(latest.values(), key=lambda study: study.record.order), unreadable)
 
     def latest_search(self, dataset: str) -> StudyRecord | None:
         return next((f.record for f in reversed(self.folders_of(dataset)) if not f.record.replay), None)

@@ -11,9 +11,11 @@ from pathlib import Path
 import numpy as np
 
 from knndt.metric_names import loss_sign
-from knndt.records import Curves, Params, Scores
+from knndt.records import MEMBERS, Curves, Params, Scores
 from knndt.records.results import Ablation, Estimate
 from knndt.records.study import StudyRecord, Trial
+from knndt.reporting.catalogue import row_level_figures
+from knndt.reporting.labels import in_full
 from knndt.reporting.trial_picture import curves_svg
 from knndt.reporting.verdicts import short_name
 from knndt.store.folder import FinishedStudy
@@ -49,6 +51,8 @@ def _legal(key: str) -> str:
 
 
 def _params(params: Params) -> dict[str, str]:
+    if members := params.get(MEMBERS):
+        params = {MEMBERS: len(members)} | {f"member_{n}": in_full(own) for n, own in enumerate(members, 1)}
     return {_legal(name): str(value)[:LONGEST_VALUE] for name, value in params.items()}
 
 
@@ -100,7 +104,7 @@ def of_trials(trials: Iterable[Trial], record: StudyRecord, places: Places) -> l
 
 
 def _of_trial(trial: Trial, record: StudyRecord, note: str) -> Run:
-    name, end = short_name(trial.params)[:LONGEST_NAME], _milliseconds(trial.finished)
+    name, end = short_name(trial.params, record)[:LONGEST_NAME], _milliseconds(trial.finished)
     tags = _tags("trial", trial_key(trial.number), record) | {"trial": str(trial.number), NOTE: note}
     run = Run(name, tags, end - round(trial.seconds * 1000), end, _params(trial.params))
     if trial.error is not None:
@@ -129,7 +133,7 @@ def _trial_metrics(trial: Trial, record: StudyRecord) -> Scores:
 
 def of_study(study: FinishedStudy, places: Places, parcel: Parcel, superseded: bool = False) -> Run:
     record, result = study.record, study.result
-    objective, winner = record.protocol.metric, short_name(result.best_params)[:LONGEST_NAME]
+    objective, winner = record.protocol.metric, short_name(result.best_params, record)[:LONGEST_NAME]
     metrics = _for_reading(
         _interval("score", result.headline[objective]) | {"baseline": result.baseline[objective]}
     )

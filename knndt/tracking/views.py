@@ -21,16 +21,8 @@ LATEST = f"tags.{SHOWN} = 'yes'"
 MODE = "workflowType=machine_learning"
 
 RUN_NAME = "attributes.`Run Name`"
-WIDTHS = {
-    "winner": 270,
-    "dataset": 150,
-    "distance": 160,
-    "similarity": 140,
-    "scaler": 110,
-    "cost": 140,
-    "scored_by": 110,
-    "harm": 110,
-}
+WIDTHS = {"winner": 270, "dataset": 150, "scored_by": 110, "harm": 110}
+PARAM_WIDTH = 140
 
 Chart = dict[str, Any]
 
@@ -55,7 +47,7 @@ def _columns(kind: str, names: Sequence[str]) -> list[str]:
 def _width(column: str) -> int:
     """In pixels: enough for the heading, and for the longest of our own values."""
     name = column.split("`")[1]
-    return WIDTHS.get(name, max(85, 30 + 7 * len(name)))
+    return WIDTHS.get(name, max(PARAM_WIDTH if column.startswith("params") else 85, 30 + 7 * len(name)))
 
 
 def _view(

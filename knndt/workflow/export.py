@@ -89,9 +89,9 @@ def export_run(
         return source
 
     from knndt.data.loading import load_dataset
+    from knndt.search.final import fit_pipeline
     from knndt.search.plan import plan_studies
     from knndt.store.model import save_model
-    from knndt.store.pipeline import fit_pipeline
 
     if not (trials := source.trials(number)):
         raise UserError(f"This workspace lacks trial {number} of {source.record.label}. Run the study again.")

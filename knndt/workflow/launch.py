@@ -89,9 +89,10 @@ class _Launcher:
                 f"  An earlier '{first.dataset}' (target {earlier.data.target}) had other data. Its studies "
                 "are kept, but leave the leaderboard; --set name=NAME shows both."
             )
-        studies = [self._complete(plan) for plan in plans]
+        done: dict[str, FinishedStudy] = {}
+        studies = [self._obtain(plan, done) for plan in plans]
         if self.uploader:
-            asked = {study.record.id: study for study in studies}
+            asked = {study.record.id: study for study in done.values()}
             latest = studies if first.replay else self.workspace.leaderboard([first.dataset])
             others = [study for study in latest if study.record.id not in asked]
             damaged = [study for study in others if not is_sound(study, self.progress.say)]
@@ -104,7 +105,14 @@ class _Launcher:
                     self._track(study.folder)
         return studies
 
-    def _complete(self, plan: StudyPlan) -> FinishedStudy:
+    def _obtain(self, plan: StudyPlan, done: dict[str, FinishedStudy]) -> FinishedStudy:
+        """`done` holds the dataset's studies so far, by model. A mean of trials needs their search first."""
+        if plan.record.model not in done:
+            ready = plan.after(self._obtain(plan.source, done).trials) if plan.source else plan
+            done[plan.record.model] = self._complete(ready, list(done.values()))
+        return done[plan.record.model]
+
+    def _complete(self, plan: StudyPlan, earlier: list[FinishedStudy]) -> FinishedStudy:
         with self.workspace.opening(plan.record, plan.folds.arrays(), self.progress.say) as folder:
             self._track(folder)
             if study := already_finished(plan, folder):
@@ -113,7 +121,9 @@ class _Launcher:
                 )
             else:
                 with self._workers(plan) as workers:
-                    study = Study(plan, folder, workers, self.progress, partial(self._track, folder)).run()
+                    study = Study(
+                        plan, folder, workers, self.progress, partial(self._track, folder), earlier
+                    ).run()
             folder.mark_run()
         return study
 
@@ -127,7 +137,7 @@ class _Launcher:
             self.progress.say(f"{plan.record.label}: expect roughly {wait}; Ctrl-C keeps what is done")
         if remote:
             return nullcontext(remote)
-        return local_workers(plan.problem, count, own_code=bool(plan.learner.free_params))
+        return local_workers(plan.problem, count, own_code=plan.learner.own_code)
 
     def _track(self, folder: StudyFolder) -> None:
         if self.uploader:

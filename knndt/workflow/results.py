@@ -18,7 +18,9 @@ from knndt.records.data import DataSummary
 from knndt.reporting.leaderboard import flat_rows, score_tables
 from knndt.reporting.presentation import figure
 from knndt.reporting.terminal import remarks, winner_lines
+from knndt.search.final import fit_pipeline
 from knndt.search.plan import StudyPlan
+from knndt.search.space import Space
 from knndt.store.export import exporting, winner_config
 from knndt.store.folder import FinishedStudy
 from knndt.store.journal import Journal
@@ -96,7 +98,7 @@ class ModelResult:
     @cached_property
     def study(self) -> optuna.Study:
         """The Optuna study. Changes to it stay in memory."""
-        return Journal(self.stored.folder, self.plan.learner.space).study
+        return Journal(self.stored.folder, Space(self.stored.record.space)).study
 
     @cached_property
     @autologging_paused()

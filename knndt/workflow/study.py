@@ -1,21 +1,23 @@
 """One model on one dataset, from its plan to its stored result. Each step resumes where it stopped."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from knndt.analysis.ablation import ablations
 from knndt.analysis.boundaries import decision_boundaries
+from knndt.analysis.edges import edge_notes
 from knndt.analysis.headline import Headline, RefitError, assess
 from knndt.analysis.importance import column_importances, setting_importances, start_forest
+from knndt.families.base import Explanation
 from knndt.parallel.workers import Workers
-from knndt.records import Params
-from knndt.records.results import Ablation, Result, TreeNode
-from knndt.records.study import Trial
+from knndt.records import MEMBERS, Params, Scores
+from knndt.records.results import Ablation, Result
+from knndt.records.study import Candidate, Trial
 from knndt.reporting.progress import Progress
-from knndt.search.catalogue import edge_notes
+from knndt.search.final import explained, fit_pipeline
 from knndt.search.metrics import as_curves
-from knndt.search.nesting import inner_winners
+from knndt.search.nesting import inner_searches
 from knndt.search.plan import StudyPlan
 from knndt.search.trials import best_trial, budget_is_spent, new_trials
 from knndt.store.export import winner_config, write_config
@@ -23,7 +25,6 @@ from knndt.store.files import write_text
 from knndt.store.folder import FinishedStudy, ResultFiles, StudyFolder, save_arrays
 from knndt.store.journal import Journal, Steps
 from knndt.store.model import save_model
-from knndt.store.pipeline import fit_pipeline, tree_in_words
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Study:
     workers: Workers
     progress: Progress
     on_trials: Callable[[], None]
+    earlier: Sequence[FinishedStudy]  # of the same dataset and command
 
     def run(self) -> FinishedStudy:
         plan = self.plan
@@ -41,13 +43,13 @@ class Study:
         files = self.folder.result_files(len(trials))
         steps = Steps(files.steps)
 
-        headline = assess(plan, self._outer_winners(trials, best, steps), self.workers)
+        outer_params, finalists = self._nest(trials, best, steps)
+        headline = assess(plan, outer_params, self.workers)
         ablated, ablation_notes = self._ablate(headline, steps)
         with self.progress.bar(plan.record.label, "final model"):
-            if ablated:
-                start_forest(plan, self.workers)  # it grows while the model is saved
-            tree, smallest_leaf = self._store_model(best.params, files)
-            importances = column_importances(plan, headline, ablated, self.workers)
+            forest = self._start_forest() if ablated else None  # it grows while the model is saved
+            explanation = self._store_model(best.params, files)
+            importances = column_importances(plan, headline, ablated, forest, self.workers)
             save_arrays(files.held_out, vars(headline.model.held_out))
             if boundaries := decision_boundaries(plan, best.params, importances):
                 save_arrays(files.boundaries, vars(boundaries))
@@ -64,16 +66,16 @@ class Study:
             curves=as_curves(plan.problem, headline.model.curves),
             baseline=headline.baseline.scores,
             over_baseline=headline.baseline.change(headline.model, plan.record.protocol.metric),
-            outer_params=headline.outer_params,
+            outer_params=outer_params,
+            finalists=finalists,
             fit_seconds=headline.fit_seconds,
             predict_seconds=headline.predict_seconds,
             ablations=ablated,
             importances=importances,
             param_importances=setting_importances(plan.learner, journal.study),
-            tree=tree,
-            smallest_leaf=smallest_leaf,
-            notes=edge_notes(plan.learner, best.params, ties, plan.folds.smallest_training_set())
-            + ablation_notes,
+            tree=explanation.diagram,
+            smallest_leaf=explanation.fewest_rows,
+            notes=edge_notes(plan, best.params, ties) + ablation_notes,
             finished=datetime.now(UTC),
         )
         write_config(files.config, winner_config(FinishedStudy(self.folder, plan.record, result, files)))
@@ -90,23 +92,45 @@ class Study:
                 advance(len(trials))
         return journal
 
-    def _outer_winners(self, trials: list[Trial], best: Trial, steps: Steps) -> list[Params]:
+    def _nest(
+        self, trials: list[Trial], best: Trial, steps: Steps
+    ) -> tuple[list[Params], list[list[Candidate]]]:
+        """What is chosen for each outer split, and the finalists that it was chosen from."""
         plan, splits = self.plan, len(self.plan.folds.outer)
-        if plan.record.protocol.evaluation != "nested" or plan.learner.space.size == 1:
-            return [best.params] * splits
-        left = steps.left("nesting", splits)
+        if plan.record.protocol.evaluation != "nested" or (plan.source or plan).learner.space.size == 1:
+            return [best.params] * splits, []
+        if plan.source:
+            [source] = (study for study in self.earlier if study.record.id == plan.source.record.id)
+            # A study of format 1 kept no finalists.
+            finalists = source.result.finalists or self._search_inside(plan.source, source.trials, steps)[1]
+            return [{MEMBERS: plan.members_among(own)} for own in finalists], []
+        return self._search_inside(plan, trials, steps)
+
+    def _search_inside(
+        self, plan: StudyPlan, trials: list[Trial], steps: Steps
+    ) -> tuple[list[Params], list[list[Candidate]]]:
+        splits = len(plan.folds.outer)
+        left = steps.left("inner search", splits)
         total, done = splits * len(trials), (splits - len(left)) * len(trials)
-        with self.progress.bar(plan.record.label, "nesting", total, done) as advance:
-            for split, params in zip(
-                left, inner_winners(plan, trials, left, self.workers, advance), strict=True
+        with self.progress.bar(self.plan.record.label, "nesting", total, done) as advance:
+            for split, found in zip(
+                left, inner_searches(plan, trials, left, self.workers, advance), strict=True
             ):
-                steps.add("nesting", split, params)
-        return steps.values("nesting")
+                steps.add("inner search", split, found)
+        winners, finalists = zip(*steps.values("inner search"), strict=True)
+        return list(winners), [[Candidate(*one) for one in own] for own in finalists]
+
+    def _start_forest(self) -> Callable[[], Scores]:
+        """The forest does not depend on the model, so one serves the dataset."""
+        grown = [
+            own["forest"] for own in (study.result.importances for study in self.earlier) if "forest" in own
+        ]
+        return (lambda: grown[0]) if grown else start_forest(self.plan, self.workers)
 
     def _ablate(self, headline: Headline, steps: Steps) -> tuple[list[Ablation], list[str]]:
         """The ablations, or a note on why there are none."""
         record, columns = self.plan.record, len(self.plan.record.data.features)
-        if not record.config["ablation"] or columns == 1:
+        if not record.ablation or columns == 1:
             return [], []
         left = steps.left("ablation", columns)
         try:
@@ -118,15 +142,13 @@ class Study:
             return [], [f"There is no ablation, as the model needs all its columns. {error}"]
         return [Ablation(**fields) for fields in steps.values("ablation")], []
 
-    def _store_model(self, params: Params, files: ResultFiles) -> tuple[TreeNode | None, int | None]:
-        """Fit on all the rows. For a tree, return its outline and the size of its smallest leaf."""
+    def _store_model(self, params: Params, files: ResultFiles) -> Explanation:
+        """Fit on all the rows."""
         pipeline = fit_pipeline(self.plan, params)
         save_model(files.model, pipeline, self.plan.record, params)
-        if self.plan.record.estimator != "tree":
-            return None, None
-        outline, rules, smallest_leaf = tree_in_words(self.plan, pipeline)
-        write_text(files.rules, rules)
-        return outline, smallest_leaf
+        if explanation := explained(self.plan, params, pipeline):
+            write_text(files.rules, explanation.text)
+        return explanation or Explanation("")
 
 
 def already_finished(plan: StudyPlan, folder: StudyFolder) -> FinishedStudy | None:

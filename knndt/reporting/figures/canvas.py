@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
-from itertools import cycle
+from itertools import count, cycle
 from math import ceil
 from pathlib import Path
 from pkgutil import resolve_name
@@ -85,10 +85,10 @@ def colour(place: int) -> str:
 
 
 def model_colours(studies: Sequence[FinishedStudy]) -> list[str]:
-    """KNN and the tree have the same colours in every figure, whatever stands beside them."""
-    names = [study.record.model for study in studies]
-    order = list(dict.fromkeys(["knn", "tree", *names]))
-    return [colour(order.index(name)) for name in names]
+    """A built-in model has the same colour in every figure, whatever stands beside it."""
+    places = [study.record.traits.place for study in studies]
+    spare = (place for place in count() if place not in places)
+    return [colour(next(spare) if place is None else place) for place in places]
 
 
 def model_styles(studies: Sequence[FinishedStudy]) -> list[Style]:
@@ -114,9 +114,9 @@ def held_out_note(studies: Sequence[FinishedStudy]) -> str:
     return f"{shorten(record.dataset, 40)}: {rows[record.headline]}"
 
 
-def sample(count: int, most: int) -> np.ndarray:
-    """The places of at most `most` of `count` points, the same each time."""
-    return np.sort(np.random.default_rng(0).choice(count, min(count, most), replace=False))
+def sample(points: int, most: int) -> np.ndarray:
+    """The places of at most `most` of some points, the same each time."""
+    return np.sort(np.random.default_rng(0).choice(points, min(points, most), replace=False))
 
 
 @lru_cache(maxsize=1024)

@@ -11,7 +11,7 @@ from knndt.records.data import DataSummary
 from knndt.reporting.figures import canvas
 from knndt.reporting.figures.trial_slices import along_complexity
 from knndt.reporting.labels import chance_precision, complexity_name, curve_subject
-from knndt.reporting.verdicts import number
+from knndt.reporting.verdicts import number, setting
 from knndt.store.folder import FinishedStudy
 
 MOST_VALUES = 5
@@ -44,7 +44,7 @@ def by_complexity(study: FinishedStudy) -> Figure:
     lines = []
     for place, value in enumerate(_spread([value for (value,) in chosen], winner)):
         trial = chosen[value,]
-        text = f"{name} {value}" + (" (winner)" if value == winner else "")
+        text = f"{name} {setting(value)}" + (" (winner)" if value == winner else "")
         lines.append(Line(text, trial.curves, trial.scores, canvas.colour(place)))
     note = f"{canvas.about(study)}: validation scores, for choosing only. {others}"
     return _draw(lines, study.record.data, f" by {name}", note)

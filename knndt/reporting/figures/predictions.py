@@ -91,7 +91,7 @@ def _rates(held: HeldOut, data: DataSummary) -> np.ndarray:
 def confusion(study: FinishedStudy) -> Figure:
     held, classes = study.held_out(), list(study.record.data.classes)
     repeats = len(held.rows) / len(np.unique(held.rows))
-    cells = held.truth.astype(int) * len(classes) + held.predictions.argmax(axis=1)
+    cells = held.truth.astype(int) * len(classes) + held.decisions
     counts = np.bincount(cells, minlength=len(classes) ** 2).reshape(len(classes), -1) / repeats
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1 / repeats)
     shown = np.sort(np.argsort(-counts.sum(axis=1), kind="stable")[:MOST_CLASSES])

@@ -14,9 +14,11 @@ from knndt.reporting.figures.trial_slices import along_complexity
 from knndt.reporting.labels import complexity_name
 from knndt.reporting.search_extent import extent, is_exhaustive
 from knndt.reporting.verdicts import number
+from knndt.search.space import is_number
 from knndt.store.folder import FinishedStudy
 
 MOST_PLOTS = 4
+LOG_SCALE_FROM = 300  # times the smallest value
 MOST_DOTS = 500
 MOST_SETTINGS = 10
 TRAINING: canvas.Style = {"linestyle": ":", "linewidth": 1.4}
@@ -31,26 +33,24 @@ WINNER: canvas.Style = {
 
 
 def bias_variance(study: FinishedStudy) -> Figure:
-    """KNN has a plot per distance and a line per similarity; a tree has a line per cost."""
-    metric, winner = study.record.protocol.metric, study.trials[study.result.best_trial]
-    split_by = [name for name in ("distance", "similarity", "cost") if name in winner.params]
-    line_by = "similarity" if "similarity" in split_by else "cost"
-    chosen, others = along_complexity(study, *split_by)
+    """A line for each choice of one setting, in a plot for each choice of another, as the family asks."""
+    record, winner = study.record, study.trials[study.result.best_trial]
+    metric, (line_by, plot_by, *_) = record.protocol.metric, [*record.traits.plot_by, "", ""]
+    chosen, others = along_complexity(study, *(name for name in (plot_by, line_by) if name in winner.params))
     plots: dict[Any, dict[Any, list[Trial]]] = {}
     for trial in chosen.values():
-        lines = plots.setdefault(trial.params.get("distance"), {})
+        lines = plots.setdefault(trial.params.get(plot_by), {})
         lines.setdefault(trial.params.get(line_by), []).append(trial)
-    best_first = sorted(plots, key=lambda distance: distance != winner.params.get("distance"))
-    plots = {distance: plots[distance] for distance in sorted(best_first[:MOST_PLOTS], key=str)}
+    best_first = sorted(plots, key=lambda choice: choice != winner.params.get(plot_by))
+    plots = {choice: plots[choice] for choice in sorted(best_first[:MOST_PLOTS], key=str)}
     names = sorted({name for lines in plots.values() for name in lines}, key=str)
 
     # Later lines are thinner, so that lines which coincide all show.
-    widths = np.linspace(1.2, 0.4 + len(names), len(names))[::-1]
+    widths = np.linspace(1.2, min(0.4 + len(names), 3.4), len(names))[::-1]
     styles = {name: {"color": canvas.colour(at), "linewidth": widths[at]} for at, name in enumerate(names)}
-    if "inverse_distance" in names:
-        others += " With inverse_distance, each training row predicts itself."
+    others += "".join(f" {remark}" for name, remark in record.traits.remarks.items() if name in names)
 
-    legend = [(canvas.fitted(name, 2), style) for name, style in styles.items() if name]
+    legend = [(canvas.fitted(str(name), 2), style) for name, style in styles.items() if name is not None]
     legend += [("validation", {"color": "black"}), ("training", {"color": "black", **TRAINING})]
     figure, all_axes = canvas.sheet(
         f"Training and validation score against {complexity_name(study.record)}",
@@ -62,17 +62,29 @@ def bias_variance(study: FinishedStudy) -> Figure:
         gap=0.2,
         above=0.3 if None not in plots else 0.12,
     )
-    for axes, (distance, lines) in zip(all_axes, plots.items(), strict=True):
+    sizes = [key[-1] for key in chosen]
+    for axes, (choice, lines) in zip(all_axes, plots.items(), strict=True):
         for name, trials in lines.items():
             _score_lines(axes, trials, study, styles[name])
-        size = winner.params[str(study.record.complexity)]
-        if distance == winner.params.get("distance") and size is not None:
+        size = winner.params.get(str(record.complexity))
+        if choice == winner.params.get(plot_by) and size is not None:
             axes.plot(size, winner.scores[metric], **WINNER)
-        axes.xaxis.set_major_locator(canvas.RoundTicks(6, integer=True))
+        _scale_for(axes, sizes)
         score = _score_label(metric) if axes is all_axes[0] else ""
-        canvas.label(axes, complexity_name(study.record), score, distance or "")
+        canvas.label(axes, complexity_name(record), score, "" if choice is None else str(choice))
     _share_limits(all_axes)
     return figure
+
+
+def _scale_for(axes: Axes, sizes: list[Any]) -> None:
+    if not all(map(is_number, sizes)):
+        return
+    if min(sizes) > 0 and max(sizes) > LOG_SCALE_FROM * min(sizes):
+        axes.set_xscale("log")
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.minorticks_off()
+    else:
+        axes.xaxis.set_major_locator(canvas.RoundTicks(6, integer=all(size == int(size) for size in sizes)))
 
 
 def _score_lines(axes: Axes, trials: list[Trial], study: FinishedStudy, style: canvas.Style) -> None:

@@ -11,7 +11,7 @@ from knndt.store.folder import FinishedStudy
 
 
 def along_complexity(study: FinishedStudy, *split_by: str) -> tuple[dict[tuple[Any, ...], Trial], str]:
-    """A trial for each combination of `split_by` and K or depth, and a sentence on the other settings.
+    """A trial for each combination of `split_by` and the complexity, and a sentence on the other settings.
 
     A grid holds them at the winner's values. A sampled search is too sparse for that, and shows its best.
     """

@@ -1,0 +1,80 @@
+"""The final model: a recipe, fitted on all the rows, in a pipeline from raw columns to labels."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.pipeline import Pipeline
+
+from knndt.data.reader import ColumnReader
+from knndt.errors import unknown
+from knndt.families.base import Explanation
+from knndt.models.predictions import Predictions
+from knndt.records import MEMBERS, Params
+from knndt.search.plan import StudyPlan
+from knndt.search.preparation import transformed
+from knndt.search.recipe import Recipe, answers
+from knndt.steps.base import InputName
+
+
+class Labelled(ClassifierMixin, BaseEstimator):
+    """A classifier that is fitted on class codes, as it was in the search, and answers with `labels`."""
+
+    def __init__(self, estimator: Any, labels: list[Any]) -> None:
+        self.estimator = estimator
+        self.labels = labels
+
+    def fit(self, X: np.ndarray, y: ArrayLike) -> Self:
+        codes = pd.Index(self.labels).get_indexer(np.asarray(y))
+        if (codes < 0).any():
+            raise unknown("label", np.asarray(y)[codes.argmin()], self.labels)
+        return self.holding(clone(self.estimator).fit(X, codes))
+
+    def holding(self, fitted: Any) -> Self:
+        self.classes_, self.estimator_ = np.array(self.labels), fitted
+        return self
+
+    def predictions(self, X: np.ndarray, decide: bool = True) -> Predictions:
+        return next(answers(self.estimator_, X, len(self.labels), decide=decide)).at(0)
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        return self.predictions(X, decide=False).values
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.classes_[self.predictions(X).decided()]
+
+
+def fit_pipeline(plan: StudyPlan, params: Params) -> Pipeline:
+    """The configuration `params`, fitted on all the rows."""
+    problem, labels = plan.problem, list(plan.dataset.labels)
+    context = plan.learner.context(problem)._replace(only_numbers=False)  # new rows may have gaps
+    model = plan.learner.recipe(params, context).fit_shared(problem.training(np.arange(len(problem.target))))
+    last = Labelled(clone(model), labels).holding(model) if labels else model
+    return Pipeline([("columns", ColumnReader.of(plan.dataset.summary)), ("model", last)])
+
+
+def explained(plan: StudyPlan, params: Params, pipeline: Pipeline) -> Explanation | None:
+    """The fitted model in the user's names, if its family can give that."""
+    explain, last = plan.declared.family.explain, pipeline["model"]
+    if explain is None or MEMBERS in params:
+        return None
+    recipe = last.estimator_ if isinstance(last, Labelled) else last
+    return explain(recipe.estimator_, _input_names(plan, recipe), plan.learner.labels)
+
+
+def _input_names(plan: StudyPlan, recipe: Recipe) -> Sequence[InputName]:
+    names: Sequence[Any] = plan.record.data.features  # as the first step, the encoder, takes them
+    for place, (_, step) in enumerate(recipe.before_, 1):
+        if hasattr(step, "output_names"):
+            names = step.output_names(names)
+        elif hasattr(step, "get_feature_names_out"):
+            plain = [name if isinstance(name, str) else " is ".join(name) for name in names]
+            # Its values are no longer in the user's units, even where the name is the same.
+            names = [f"{name} ({type(step).__name__})" for name in step.get_feature_names_out(plain)]
+        elif not hasattr(step, "fit_resample"):
+            width = transformed(recipe.before_[:place], plan.problem.features[:1]).shape[1]
+            names = [f"{type(step).__name__} {number}" for number in range(1, width + 1)]
+    return names
