@@ -84,6 +84,8 @@ def finalists(candidates: Sequence[Candidate], criteria: Criteria) -> list[Candi
     for one in candidates:
         if one.error is None:
             by_fit.setdefault(criteria.fit(one.params), []).append(one)
+    if not by_fit:
+        raise all_failed(candidates)
     sign = loss_sign(criteria.protocol.metric)
     leaders = [best(own, criteria)[0] for own in by_fit.values()]
     return sorted(leaders, key=lambda one: (sign * one.value, criteria.position(one.params)))[:MOST_FINALISTS]

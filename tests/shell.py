@@ -9,6 +9,7 @@ from unittest.mock import patch
 from knndt.cli import main
 
 SMALL = [
+    *("--set", "models={}"),
     *("--set", "models.knn={k: [1, 5, 9], distance: euclidean, similarity: constant, scaler: standard}"),
     *("--set", "models.tree={max_depth: [1, 3], min_samples_leaf: 5}"),
     *("--set", "cv.repeats=1"),

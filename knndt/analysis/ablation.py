@@ -6,7 +6,6 @@ from knndt.analysis.headline import Headline, Judge, Judgement, refit
 from knndt.parallel.workers import Workers
 from knndt.records import Params
 from knndt.records.results import Ablation
-from knndt.resampling.base import Split
 from knndt.search.learner import Learner
 from knndt.search.metrics import as_curves
 from knndt.search.plan import StudyPlan

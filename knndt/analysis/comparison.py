@@ -52,7 +52,8 @@ def paired_groups(studies: Sequence[S]) -> list[list[S]]:
 
 
 def leader(studies: Sequence[S]) -> S:
-    """The one of a dataset's studies with the best headline score."""
+    """The one of a dataset's studies with the best headline score. A reference model leads only if alone."""
+    studies = [study for study in studies if not study.record.traits.reference] or studies
     if not all(are_paired(studies[0], study) for study in studies):
         models = listing(study.record.model for study in studies)
         raise UserError(f"These models were evaluated in different ways: {models}. Name one with --model.")

@@ -10,14 +10,12 @@ import numpy as np
 from knndt.analysis.intervals import Performance
 from knndt.errors import RunError
 from knndt.metric_names import METRICS_BY_TASK
+from knndt.models.predictions import Predictions
 from knndt.parallel.workers import Workers
 from knndt.records import Params
 from knndt.records.results import HeldOut
-from knndt.resampling.folds import Split
-from knndt.search.engine import fold_mean
-from knndt.records.results import Estimate, HeldOut
-from knndt.records.study import Protocol
 from knndt.resampling.base import Split
+from knndt.search.engine import fold_mean
 from knndt.search.learner import Learner
 from knndt.search.metrics import CURVES, measure
 from knndt.search.plan import StudyPlan
@@ -44,28 +42,28 @@ class Judge:
     @classmethod
     def of(cls, plan: StudyPlan) -> Self:
         metrics, folds = list(METRICS_BY_TASK[plan.learner.task]), plan.folds
-        return cls(metrics, folds.outer, folds.bundles, folds.protocol.test_share)
+        return cls(metrics, folds.outer, folds.groups, folds.protocol.test_share)
 
-    def judge(self, problem: Problem, predictions: Sequence[np.ndarray]) -> Judgement:
-        """Each split's (rows, classes) predictions.
+    def judge(self, problem: Problem, predictions: Sequence[Predictions]) -> Judgement:
+        """Each split's predictions.
 
         A score is the mean over the splits, as pooled predictions can put a constant model below chance.
         """
         tests = [split.test for split in self.splits]
         measured = [
-            measure(problem, own[None], problem.target[test], [*self.metrics, CURVES])
+            measure(problem, own.values[None], problem.target[test], [*self.metrics, CURVES], own.at(None).decisions)
             for own, test in zip(predictions, tests, strict=True)
         ]
         samples = {name: [float(one[name][0]) for one in measured] for name in self.metrics}
-        rows, joined = np.concatenate(tests), np.concatenate(predictions)
+        rows = np.concatenate(tests)
         return Judgement(
             scores={name: sum(values) / len(values) for name, values in samples.items()},
             held_out=HeldOut(
                 rows=rows,
                 split=np.repeat(np.arange(len(tests)), [len(test) for test in tests]),
                 truth=problem.target[rows],
-                predictions=joined,
-                decisions=joined.argmax(axis=1) if problem.n_classes else joined[:, 0],
+                predictions=np.concatenate([own.values for own in predictions]),
+                decisions=np.concatenate([own.decided() for own in predictions]),
                 groups=self.groups[rows],
             ),
             positive=problem.positive,
@@ -103,7 +101,7 @@ class RefitError(RunError):
 
 
 class Refit(NamedTuple):
-    predictions: np.ndarray
+    predictions: Predictions
     fit_seconds: float
     predict_seconds: float
 
@@ -113,7 +111,7 @@ def refit(problem: Problem, learner: Learner, params: Params, split: Split) -> R
     try:
         fitted = learner.fit_one(problem, split.train, params)
         middle = time.perf_counter()
-        predictions = fitted.predict(problem.features[split.test])
+        predictions = fitted.predictions(problem.features[split.test])
     except MemoryError:
         raise
     except Exception as error:
@@ -123,10 +121,10 @@ def refit(problem: Problem, learner: Learner, params: Params, split: Split) -> R
     return Refit(predictions, middle - start, time.perf_counter() - middle)
 
 
-def _baseline(problem: Problem, split: Split) -> np.ndarray:
+def _baseline(problem: Problem, split: Split) -> Predictions:
     """Answers every row with the training rows' class shares, or their mean."""
     known = problem.target[split.train]
     answer = (
         np.bincount(known, minlength=problem.n_classes) / len(known) if problem.n_classes else [known.mean()]
     )
-    return np.tile(answer, (len(split.test), 1))
+    return Predictions(np.tile(answer, (len(split.test), 1)))

@@ -15,9 +15,6 @@ from knndt.metric_names import METRICS
 from knndt.records import Scores
 from knndt.records.results import Estimate, HeldOut
 from knndt.records.study import StudyRecord
-from knndt.records.results import Estimate
-from knndt.records.study import Protocol
-from knndt.resampling.variance import corrected_standard_error
 
 TAIL = 0.025
 # With several splits, the rows that score one train the others. No formula gives the variance that this adds

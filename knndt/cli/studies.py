@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from knndt.cli import options as shared
+from knndt.errors import RunError
+from knndt.families import FAMILIES
 
 if TYPE_CHECKING:
     from knndt.config.schema import Config
@@ -29,7 +31,8 @@ def run(
     groups: shared.Groups = None,
     sheet: shared.Sheet = None,
     model: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Only this model: knn, tree, or one of the config's.")
+        list[str] | None,
+        Option(metavar="NAME", help=f"Only this model: {', '.join(FAMILIES)}, or the config's."),
     ] = None,
     metric: Annotated[
         str | None, Option(metavar="NAME", help="What picks the winner. Default: brier, or rmse.")

@@ -4,6 +4,9 @@
 FAMILIES = {
     "knn": "knndt.families.knn:KNN",
     "tree": "knndt.families.tree:TREE",
+    "blend": "knndt.families.blend:BLEND",
     "linear": "knndt.families.linear:LINEAR",
+    "prototypes": "knndt.families.prototypes:PROTOTYPES",
+    "lazy_trees": "knndt.families.lazy_trees:LAZY_TREES",
 }
-DEFAULT_MODELS = ("knn", "tree", "linear")
+DEFAULT_MODELS = ("knn", "tree", "blend", "linear")

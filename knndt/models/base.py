@@ -7,6 +7,7 @@ for a table of such settings, and `predict_many` answers for all of them. scikit
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
+from numbers import Integral
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
@@ -14,6 +15,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
+
+from knndt.errors import UserError
 
 # One array per free parameter, all of one length: setting i is the i-th value of each.
 Settings = Mapping[str, np.ndarray]
@@ -46,6 +49,11 @@ def read_only(array: np.ndarray, dtype: type = np.float64) -> np.ndarray:
     view: np.ndarray = np.ascontiguousarray(array, dtype).view()
     view.flags.writeable = False
     return view
+
+
+def check_whole(name: str, value: object, least: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= 2**62:
+        raise UserError(f"{name} must be a whole number of {least} or more, not {value!r}.")
 
 
 class SharedEstimator(BaseEstimator):

@@ -7,7 +7,7 @@ from typing import Any
 from knndt.analysis.comparison import paired_groups
 from knndt.metric_names import METRICS
 from knndt.reporting.spreadsheet import csv_text
-from knndt.reporting.verdicts import HEADLINE_WORDS, number, shown_metrics, with_interval
+from knndt.reporting.verdicts import HEADLINE_WORDS, doubts, number, shown_metrics, with_interval
 from knndt.store.folder import FinishedStudy
 
 Table = list[list[str]]  # the header, then the rows
@@ -48,6 +48,7 @@ def entry(study: FinishedStudy, run_id: str | None) -> dict[str, Any]:
         "test": study.scores("test"),
         "intervals": {name: [own.low, own.high] for name, own in result.headline.items()},
         "baseline": result.baseline,
+        "cautions": doubts([study]),
         "fit_seconds": result.fit_seconds,
         "predict_seconds": result.predict_seconds,
     }
@@ -69,7 +70,7 @@ def flat_rows(studies: Sequence[FinishedStudy]) -> list[dict[str, Any]]:
             key = f"{record.headline}_{name}"
             row |= {key: own.value, f"{key}_low": own.low, f"{key}_high": own.high}
             row[f"baseline_{name}"] = result.baseline[name]
-        rows.append(row | {"in_config": study.folder.is_current})
+        rows.append(row | {"in_config": study.folder.is_current, "cautions": " ".join(doubts([study]))})
     return rows
 
 

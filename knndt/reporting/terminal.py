@@ -125,8 +125,12 @@ def remarks(studies: Sequence[FinishedStudy]) -> list[str]:
     """The verdicts that go under a leaderboard."""
     lines = []
     for own in by_dataset(studies).values():
-        verdicts = [*pair_verdicts(own), *(baseline_warning(study).strip() for study in own), *cautions(own)]
-        verdicts += retired_notes(own)
+        verdicts = [
+            *pair_verdicts(own),
+            *(baseline_warning(study).strip() for study in own),
+            *(f"Caution: {text}" for text in cautions(own)),
+            *retired_notes(own),
+        ]
         lines += [f"{own[0].record.dataset}: {verdict}" for verdict in verdicts if verdict]
     lines += map(ranking_verdict, rankings(studies))
     return [*lines, *dict.fromkeys(score_caveat(study.record) for study in studies)]

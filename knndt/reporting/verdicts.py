@@ -7,7 +7,7 @@ from typing import Any
 from knndt.analysis.comparison import Assessed, are_paired, difference, leader
 from knndt.analysis.intervals import excludes_zero
 from knndt.analysis.ranking import SIGNIFICANCE, PairTest, Ranking, fewest_datasets
-from knndt.errors import UserError, counted, listing
+from knndt.errors import UserError, counted, listing, series
 from knndt.metric_names import METRICS, loss_sign
 from knndt.records import MEMBERS, Params
 from knndt.records.results import Estimate
@@ -67,17 +67,25 @@ def _familiar_score(study: Assessed) -> str:
     return f" Its {METRICS[metric].label} is {with_interval(study.result.headline[metric])}."
 
 
+def doubts(studies: Sequence[Assessed]) -> list[str]:
+    """What puts one dataset's scores in doubt. It goes wherever they go."""
+    return [*studies[0].record.data.cautions, *(text for study in studies for text in study.result.cautions)]
+
+
 def cautions(studies: Sequence[Assessed]) -> list[str]:
     """What to know before acting on one dataset's scores."""
-    found = list(studies[0].record.data.cautions)
-    for study in studies:
-        positive, recall = study.record.data.positive, study.result.headline.get("recall")
-        if positive is not None and recall and recall.value < LOW_RECALL:
-            found.append(
-                f"{study.record.model} predicts '{positive}' for only {recall.value:.0%} of the rows that "
-                "have it. Use its probabilities, or a lower `knndt predict --threshold`."
-            )
-    return found
+    positive = studies[0].record.data.positive
+    recalls = {
+        study.record.model: study.result.headline["recall"].value
+        for study in studies
+        if study.record.data.positive == positive is not None
+    }
+    low = [f"{model} for only {recall:.0%}" for model, recall in recalls.items() if recall < LOW_RECALL]
+    if not low:
+        return doubts(studies)
+    low[0] = low[0].replace(" for only", f" predicts '{positive}' for only")
+    advice = "Use the probabilities, or a lower `knndt predict --threshold`."
+    return [*doubts(studies), f"{series(low)} of the rows that have it. {advice}"]
 
 
 def baseline_warning(study: Assessed) -> str:
@@ -104,8 +112,13 @@ def pair_verdict(first: Assessed, second: Assessed) -> str:
     )
     if first.record.headline == "cv":
         return f"{first.record.model} is ahead, but on optimistic scores, which decide nothing; {figures}."
+    ahead, behind = (
+        study.record.model + " (the reference)" * study.record.traits.reference for study in (first, second)
+    )
     if excludes_zero(gap):
-        return f"{first.record.model} is better than {second.record.model}; {figures}."
+        return f"{ahead} is better than {behind}; {figures}."
+    if first.record.traits.reference and gap.value:
+        return f"{ahead} is ahead of {behind}, though not clearly; {figures}."
     return f"No clear difference between {names}; {figures}."
 
 

@@ -17,7 +17,7 @@ from knndt.records import MEMBERS, Params
 from knndt.search.plan import StudyPlan
 from knndt.search.preparation import transformed
 from knndt.search.recipe import Recipe, answers
-from knndt.steps.base import InputName
+from knndt.steps.base import InputName, in_words
 
 
 class Labelled(ClassifierMixin, BaseEstimator):
@@ -71,7 +71,7 @@ def _input_names(plan: StudyPlan, recipe: Recipe) -> Sequence[InputName]:
         if hasattr(step, "output_names"):
             names = step.output_names(names)
         elif hasattr(step, "get_feature_names_out"):
-            plain = [name if isinstance(name, str) else " is ".join(name) for name in names]
+            plain = list(map(in_words, names))
             # Its values are no longer in the user's units, even where the name is the same.
             names = [f"{name} ({type(step).__name__})" for name in step.get_feature_names_out(plain)]
         elif not hasattr(step, "fit_resample"):

@@ -3,5 +3,6 @@
 # Every family has these. One whose settings are not searched does what their `unset` values say.
 STEPS = {
     "encode": "knndt.steps.encode:ENCODE",
+    "select": "knndt.steps.select:SELECT",
     "scale": "knndt.steps.scale:SCALE",
 }

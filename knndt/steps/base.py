@@ -40,3 +40,7 @@ class Step:
     order: int = 50  # among the steps on its side of the model
     words: str | Callable[[Values, DataSummary], str] = ""  # a clause for the methods paragraph, or ""
     holds_rows: bool | Callable[[Values], bool] = True  # so that the model stays out of outside stores
+
+
+def in_words(name: InputName) -> str:
+    return name if isinstance(name, str) else " is ".join(name)

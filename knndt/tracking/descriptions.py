@@ -11,6 +11,7 @@ from knndt.records.results import Ablation
 from knndt.records.study import StudyRecord, Trial
 from knndt.reporting.retired import retired_notes
 from knndt.reporting.verdicts import (
+    doubts,
     pair_verdicts,
     ranking_verdict,
     score_caveat,
@@ -46,6 +47,11 @@ def _paragraphs(*parts: str) -> str:
     return whole if len(whole) <= LONGEST else whole[:LONGEST].rpartition(" ")[0] + " …"
 
 
+def _cautions(studies: Sequence[FinishedStudy]) -> str:
+    """They come first, since MLflow folds a description after a few lines."""
+    return "".join(f"**Caution:** {text(doubt)} " for doubt in doubts(studies))
+
+
 def _leaderboard_link(places: Places) -> dict[str, str]:
     return {"Leaderboard": views.link(places.leaderboard, views.LEADERBOARD)}
 
@@ -62,7 +68,7 @@ def of_study(study: FinishedStudy, places: Places) -> str:
     if study.result.ablations:
         links["Ablations"] = views.link(places.ablations, study.record.id)
     return _paragraphs(
-        f"**{text(study_verdict(study))}**",
+        f"{_cautions([study])}**{text(study_verdict(study))}**",
         _links(links | _leaderboard_link(places)),
         text(score_caveat(study.record)),
         *map(text, study.record.notes + study.result.notes),
@@ -103,7 +109,7 @@ def of_ablation(ablation: Ablation, record: StudyRecord, places: Places, study_r
 
 
 def _dataset_verdict(studies: Sequence[FinishedStudy]) -> str:
-    return text(" ".join([*(pair_verdicts(studies) or [study_verdict(studies[0])]), *retired_notes(studies)]))
+    return _cautions(studies) + text(" ".join([*(pair_verdicts(studies) or [study_verdict(studies[0])]), *retired_notes(studies)]))
 
 
 def of_trials(studies: Sequence[FinishedStudy], places: Places) -> str:

@@ -18,6 +18,8 @@ from knndt.reporting.catalogue import row_level_figures
 from knndt.reporting.labels import in_full
 from knndt.reporting.trial_picture import curves_svg
 from knndt.reporting.verdicts import short_name
+from knndt.reporting.verdicts import doubts, short_name
+from knndt.store.files import PARTIAL_PREFIX
 from knndt.store.folder import FinishedStudy
 from knndt.tracking import descriptions
 from knndt.tracking.artifacts import Parcel
@@ -149,6 +151,8 @@ def of_study(study: FinishedStudy, places: Places, parcel: Parcel, superseded: b
     }
     if superseded:
         tags |= SUPERSEDED | {NOTE: descriptions.of_superseded(study, places)}
+    if found := doubts([study]):
+        tags["caution"] = " ".join(found)[:LONGEST_VALUE]
     scores = {metric: estimate.value for metric, estimate in result.headline.items()}
     artifacts: dict[str, Artifact] = {
         PICTURE: partial(curves_svg, result.curves, scores, record, f"{winner}, held out"),

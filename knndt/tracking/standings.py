@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from knndt.metric_names import loss_sign
+from knndt.reporting.verdicts import doubts
 from knndt.store.folder import FinishedStudy
 from knndt.store.privacy import without_rows
 from knndt.tracking import descriptions, views
@@ -40,7 +41,7 @@ def _describe_leaderboard(experiments: Experiments, board: Sequence[FinishedStud
         return
     places = {study.record.dataset: experiments.places(study.record.dataset) for study in board}
     note = descriptions.of_leaderboard(board, places)
-    view = views.of_leaderboard([study.record for study in board])
+    view = views.of_leaderboard([study.record for study in board], any(doubts([study]) for study in board))
     experiments.tag(LEADERBOARD, {**view, NOTE: note, VERSION: _version(experiments, board)})
 
 

@@ -21,7 +21,7 @@ LATEST = f"tags.{SHOWN} = 'yes'"
 MODE = "workflowType=machine_learning"
 
 RUN_NAME = "attributes.`Run Name`"
-WIDTHS = {"winner": 270, "dataset": 150, "scored_by": 110, "harm": 110}
+WIDTHS = {"winner": 270, "caution": 270, "dataset": 150, "scored_by": 110, "harm": 110}
 PARAM_WIDTH = 140
 
 Chart = dict[str, Any]
@@ -93,7 +93,7 @@ def _curve_charts(records: Sequence[StudyRecord]) -> list[Chart]:
     ]
 
 
-def of_leaderboard(records: Sequence[StudyRecord]) -> dict[str, str]:
+def of_leaderboard(records: Sequence[StudyRecord], with_cautions: bool) -> dict[str, str]:
     """`score` is each study's own objective, so one table tells for any mix of tasks and protocols."""
     telling = [
         f"{record.headline}_{metric}"
@@ -104,7 +104,7 @@ def of_leaderboard(records: Sequence[StudyRecord]) -> dict[str, str]:
     columns = [
         *_columns("tags", ["scored_by"]),
         *_columns("metrics", ["score", "score_low", "score_high", "baseline"]),
-        *_columns("tags", ["winner", CURRENT]),
+        *_columns("tags", [*["caution"] * with_cautions, "winner", CURRENT]),
         *_columns("metrics", list(dict.fromkeys(telling))),
     ]
     charts = _curve_charts(records)

@@ -36,9 +36,9 @@ def test_shared_results_equal_a_fresh_fits_exactly_on_tied_data(classes):
         with local_workers(plan.problem, 2, own_code=classes != 3) as workers:
             shared = scores(plan, plan_batches(plan.learner, plan.learner.space.grid()), workers)
         assert len(shared) == plan.learner.space.size
-        for one in shared:
+        for one, details in shared:
             assert one.error is None
-            assert [one] == scores(plan, plan_batches(plan.learner, [one.params]), Workers(plan.problem))
+            assert [(one, details)] == scores(plan, plan_batches(plan.learner, [one.params]), Workers(plan.problem))
 
 
 @pytest.mark.parametrize("classes", [2, 0])
@@ -51,7 +51,7 @@ def test_fold_scores_equal_those_of_a_pipeline_fitted_inside_the_fold(classes):
     }
     [plan] = plans(clinic(classes=classes, gaps=0.1), models={"knn": knn}, cv={"folds": 2, "repeats": 1})
     X, y = plan.problem.features, plan.problem.target
-    for one in scores(plan, plan_batches(plan.learner, plan.learner.space.grid()), Workers(plan.problem)):
+    for one, _ in scores(plan, plan_batches(plan.learner, plan.learner.space.grid()), Workers(plan.problem)):
         for split, ours in zip(plan.folds.search, one.fold_scores, strict=True):
             pipeline = make_pipeline(
                 Encoder(plan.problem.n_levels, one.params["imputer"]),
@@ -72,7 +72,7 @@ def test_changing_a_held_out_value_changes_nothing_fitted():
         {"k": 5, "distance": "correlation_weighted", "scaler": "discriminant", "imputer": "regression"},
     )
     others = plan.problem.features[split.test[1:]]
-    before = plan.learner.fit_one(plan.problem, split.train, params).predict(others)
+    before = plan.learner.fit_one(plan.problem, split.train, params).predictions(others).values
     plan.problem.features[split.test[0]] = [1e6, 0, -1e6]
     plan.problem.target[split.test[0]] ^= 1
-    assert np.array_equal(plan.learner.fit_one(plan.problem, split.train, params).predict(others), before)
+    assert np.array_equal(plan.learner.fit_one(plan.problem, split.train, params).predictions(others).values, before)

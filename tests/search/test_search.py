@@ -3,8 +3,8 @@ import optuna
 import pytest
 
 from knndt import UserError
-from knndt.search.engine import Scored
-from knndt.search.loop import choose
+from knndt.records.study import Candidate
+from knndt.selection import best, one_standard_error
 from tests.tables import clinic, plans, quick
 
 ONLY_K = {"distance": "euclidean", "similarity": "constant", "scaler": "standard"}
@@ -115,11 +115,10 @@ def test_the_one_standard_error_rule_takes_the_simplest_within_reach():
     plan = plans(clinic(), selection="one_standard_error", models={"knn": {}})[0]
     spread = np.array([-2, -1, 0, 1, 2]) / 100  # a corrected standard error of 0.0106
     means = {3: 0.100, 9: 0.110, 27: 0.111}
-    candidates = [Scored({"k": k}, None, mean, mean + spread) for k, mean in means.items()]
-    assert choose(plan.learner, candidates, plan.record.protocol) == 1
-    assert (
-        choose(plan.learner, candidates, plan.record.protocol.model_copy(update={"selection": "best"})) == 0
-    )
+    candidates = [Candidate({"k": k}, None, mean, mean + spread) for k, mean in means.items()]
+    criteria = plan.learner.criteria(plan.record.protocol)
+    assert one_standard_error(candidates, criteria)[0].params == {"k": 9}
+    assert best(candidates, criteria)[0].params == {"k": 3}
 
 
 def test_a_winner_on_the_edge_of_its_range_is_pointed_out():

@@ -1,7 +1,7 @@
 """The decision-tree estimators."""
 
 from collections.abc import Iterator, Sequence
-from numbers import Integral, Real
+from numbers import Real
 from typing import ClassVar, Self
 
 import numpy as np
@@ -16,6 +16,7 @@ from knndt.models.base import (
     SharedEstimator,
     SharedRegressor,
     TrainingRows,
+    check_whole,
     read_only,
 )
 from knndt.models.extensions import is_reference
@@ -51,9 +52,9 @@ class SharedTree(SharedEstimator):
 
     def check_params(self) -> None:
         if self.max_depth is not None:
-            _check_whole("max_depth", self.max_depth, 1)
-        _check_whole("min_samples_leaf", self.min_samples_leaf, 1)
-        _check_whole("min_samples_split", self.min_samples_split, 2)
+            check_whole("max_depth", self.max_depth, 1)
+        check_whole("min_samples_leaf", self.min_samples_leaf, 1)
+        check_whole("min_samples_split", self.min_samples_split, 2)
         _check_amount("min_gain", self.min_gain)
         _check_amount("shrinkage", self.shrinkage)
         self._check_cost()
@@ -182,11 +183,6 @@ class TreeRegressor(SharedRegressor, SharedTree):
 
     def _labels(self) -> list[str]:
         return []
-
-
-def _check_whole(name: str, value: object, least: int) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= UNLIMITED:
-        raise UserError(f"{name} must be a whole number of {least} or more, not {value!r}.")
 
 
 def _check_amount(name: str, value: object) -> None:

@@ -1,0 +1,172 @@
+"""Composite nearest-prototype classifiers, after Skalak (1994, 1997): a model of a few example rows.
+
+Each voter keeps a few rows of every class, and votes for the class of the nearest. A table then gives the
+class shares for each pattern of votes. It is held as a trie, in which a rare pattern borrows from the pattern
+without its last vote. Each voter is the one, of those tried, that most improves the table.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Self
+
+import numpy as np
+from numba import njit
+from scipy.spatial.distance import cdist
+
+from knndt.errors import unknown
+from knndt.families.base import Explanation, Family
+from knndt.models.base import Settings, SharedClassifier, TrainingRows, check_whole
+from knndt.models.distinct import bounded_sample
+from knndt.parameters import Parameter
+from knndt.steps.base import InputName, in_words
+
+SEARCHES = ("sampling", "climbing")
+TRIES = 100
+MOST_CANDIDATES = 400  # rows that may become prototypes, besides a few of each class
+BORROWED_ROWS = 4.0  # how many rows a shorter pattern's shares count for
+MOST_INPUTS_SHOWN = 6
+
+
+class PrototypeClassifier(SharedClassifier):
+    """`voters` classifiers, each of `per_class` rows of every class, found by `search`."""
+
+    free_params = ("voters",)
+
+    def __init__(
+        self, voters: int = 5, per_class: int = 2, search: str = "climbing", random_state: int = 0
+    ) -> None:
+        self.voters = voters
+        self.per_class = per_class
+        self.search = search
+        self.random_state = random_state
+
+    def check_params(self) -> None:
+        check_whole("voters", self.voters, 1)
+        check_whole("per_class", self.per_class, 1)
+        if self.search not in SEARCHES:
+            raise unknown("search", self.search, SEARCHES)
+
+    def fit_rows(self, rows: TrainingRows, settings: Settings) -> Self:
+        sample, random = rows.derived(bounded_sample), np.random.default_rng(self.random_state)
+        candidates, distances = rows.derived(_candidates)
+        y, n_classes = sample.y, rows.n_classes
+        self.labels_ = np.repeat(np.unique(y), self.per_class)
+        pools = [np.flatnonzero(y[candidates] == label) for label in self.labels_]
+        members = np.eye(n_classes)[y]
+        nodes, shares, children = np.zeros(len(y), np.int64), [members.mean(axis=0)[None]], []
+        left_out, chosen = (members.sum(axis=0) - members) / max(len(y) - 1, 1), []
+        for _ in range(int(settings["voters"].max())):
+            draws = np.column_stack([random.choice(pool, TRIES) for pool in pools])
+            chosen.append(
+                _best_voter(distances, draws, self.search == "climbing", self.labels_, y, nodes, left_out)
+            )
+            votes = self.labels_[distances[chosen[-1]].argmin(axis=0)]
+            patterns, nodes = np.unique(nodes * n_classes + votes, return_inverse=True)
+            counts = np.zeros((len(patterns), n_classes))
+            np.add.at(counts, (nodes, y), 1)
+            children.append(np.full(shares[-1].shape, -1))
+            children[-1].flat[patterns] = sum(map(len, shares)) + np.arange(len(patterns))
+            shares.append(_borrowing(counts, shares[-1][patterns // n_classes]))
+            left_out = _borrowing(counts[nodes] - members, left_out)
+        self.prototypes_ = sample.X[candidates[np.array(chosen)]]
+        self.shares_ = np.concatenate(shares)
+        self.children_ = np.concatenate([*children, np.full(shares[-1].shape, -1)])
+        self.n_features_in_ = rows.X.shape[1]
+        return self
+
+    def predict_many(self, X: np.ndarray, settings: Settings) -> Iterator[np.ndarray]:
+        nodes, lost = [np.zeros(len(X), np.int64)], np.zeros(len(X), bool)
+        for prototypes in self.prototypes_:
+            following = self.children_[
+                nodes[-1], self.labels_[cdist(X, prototypes, "cityblock").argmin(axis=1)]
+            ]
+            lost |= following < 0  # no training row had this pattern
+            nodes.append(np.where(lost, nodes[-1], following))
+        for voters in settings["voters"]:
+            yield self.shares_[nodes[min(voters, len(self.prototypes_))]][None]
+
+
+def _candidates(rows: TrainingRows) -> tuple[np.ndarray, np.ndarray]:
+    """The sample's rows that may become prototypes, and their distances to all of it."""
+    sample = rows.derived(bounded_sample)
+    of_each_class = [np.flatnonzero(sample.y == label)[:5] for label in np.unique(sample.y)]
+    candidates = np.union1d(np.arange(min(len(sample.y), MOST_CANDIDATES)), np.concatenate(of_each_class))
+    return candidates, cdist(sample.X[candidates], sample.X, "cityblock")
+
+
+def _borrowing(counts: np.ndarray, shorter: np.ndarray) -> np.ndarray:
+    return (counts + BORROWED_ROWS * shorter) / (counts.sum(axis=1, keepdims=True) + BORROWED_ROWS)
+
+
+@njit(cache=True, nogil=True)
+def _best_voter(
+    distances: np.ndarray,
+    draws: np.ndarray,
+    climbing: bool,
+    labels: np.ndarray,
+    y: np.ndarray,
+    nodes: np.ndarray,
+    left_out: np.ndarray,
+) -> np.ndarray:
+    """The draw with the least leave-one-out Brier score. Climbing takes one prototype from each draw."""
+    n_rows, n_classes = left_out.shape
+    best, least = draws[0].copy(), np.inf
+    for attempt in range(len(draws)):
+        tried = best.copy() if climbing else draws[attempt].copy()
+        tried[attempt % len(tried)] = draws[attempt, attempt % len(tried)]
+        votes, nearest = np.zeros(n_rows, np.int64), np.full(n_rows, np.inf)
+        for place in range(len(tried)):
+            for row in range(n_rows):
+                if distances[tried[place], row] < nearest[row]:
+                    votes[row], nearest[row] = labels[place], distances[tried[place], row]
+        counts, sizes = (
+            np.zeros((nodes.max() + 1, n_classes, n_classes)),
+            np.zeros((nodes.max() + 1, n_classes)),
+        )
+        for row in range(n_rows):
+            counts[nodes[row], votes[row], y[row]] += 1
+            sizes[nodes[row], votes[row]] += 1
+        loss = 0.0
+        for row in range(n_rows):
+            weight = sizes[nodes[row], votes[row]] - 1 + BORROWED_ROWS
+            for label in range(n_classes):
+                own = y[row] == label
+                share = (
+                    counts[nodes[row], votes[row], label] - own + BORROWED_ROWS * left_out[row, label]
+                ) / weight
+                loss += (share - own) ** 2
+        if loss < least:
+            best, least = tried, loss
+    return best
+
+
+def explain(model: PrototypeClassifier, inputs: Sequence[InputName], labels: Sequence[str]) -> Explanation:
+    lines = [
+        "Each voter takes the class of its nearest example. Shown: each one's largest values, as scaled."
+    ]
+    for number, prototypes in enumerate(model.prototypes_, 1):
+        lines.append(f"Voter {number}")
+        for row, label in zip(prototypes, model.labels_, strict=True):
+            largest = np.argsort(-np.abs(row), kind="stable")[:MOST_INPUTS_SHOWN]
+            values = ", ".join(f"{in_words(inputs[place])} {row[place]:+.2g}" for place in largest)
+            lines.append(f"|  {labels[label]}: {values}")
+    return Explanation("\n".join(lines))
+
+
+PROTOTYPES = Family(
+    "composite nearest-prototype classifiers (after Skalak)",
+    PrototypeClassifier,
+    parameters=[
+        Parameter("voters", [1, 2, 3, 5, 8], simpler=-1),
+        Parameter("per_class", [1, 3, 5], simpler=-1),
+        Parameter(
+            "search",
+            list(SEARCHES),
+            terms={
+                "sampling": f"keeps the best of {TRIES} random sets of prototypes",
+                "climbing": f"tries {TRIES} replacements of one prototype",
+            },
+        ),
+    ],
+    plot_by=["per_class", "search"],
+    explain=explain,
+)
