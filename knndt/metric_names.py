@@ -38,6 +38,11 @@ METRICS = METRICS_BY_TASK["classification"] | METRICS_BY_TASK["regression"]
 DEFAULT_METRIC: dict[Task, str] = {"classification": "brier", "regression": "rmse"}
 
 
+def familiar_metric(task: Task) -> str:
+    """The one that readers can judge without a baseline."""
+    return "roc_auc" if task == "classification" else "r2"
+
+
 def loss_sign(metric: str) -> float:
     """The factor that turns a score into a loss, of which less is better."""
     return 1.0 if METRICS[metric].lower_is_better else -1.0

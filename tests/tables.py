@@ -45,7 +45,7 @@ def noise(rows, columns, seed=0):
 
 def plans(frame, **keys):
     config = load_config({"models": SMALL_SPACES}, keys)
-    return plan_studies(config, load_dataset(config.data, frame), Path("/nowhere"))
+    return plan_studies(config, load_dataset(config.data, frame, time=config.cv.time), Path("/nowhere"))
 
 
 def quick(frame, **keys):

@@ -84,7 +84,10 @@ def test_yaml_scalars_mean_what_people_mean(tmp_path):
 
 def test_setting_one_models_key_keeps_the_other_model():
     config = load_config("iris", parse_assignments(["models.knn.k=[3, 5]", "ablation=false"]))
-    assert (config.models, config.ablation) == ({"knn": {"k": [3, 5]}, "tree": {}}, False)
+    assert (config.models, config.ablation) == (
+        {"knn": {"k": [3, 5]}, "tree": {}, "blend": {}, "linear": {}},
+        False,
+    )
 
 
 ALIAS_BOMB = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1},' * 9}]\n" for n in range(1, 12))

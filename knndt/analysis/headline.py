@@ -51,7 +51,13 @@ class Judge:
         """
         tests = [split.test for split in self.splits]
         measured = [
-            measure(problem, own.values[None], problem.target[test], [*self.metrics, CURVES], own.at(None).decisions)
+            measure(
+                problem,
+                own.values[None],
+                problem.target[test],
+                [*self.metrics, CURVES],
+                own.at(None).decisions,
+            )
             for own, test in zip(predictions, tests, strict=True)
         ]
         samples = {name: [float(one[name][0]) for one in measured] for name in self.metrics}

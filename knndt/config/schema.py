@@ -22,6 +22,7 @@ class Folding(Section):
     folds: int = Field(default=5, ge=1, le=100)  # 1 is a single 80/20 validation split
     repeats: int | None = Field(default=None, ge=1, le=100)  # None decides by the number of rows
     inner_folds: int = Field(default=5, ge=2, le=100)
+    time: str | None = None  # a column: earlier rows train, and later ones score
 
 
 class Search(Section):

@@ -8,7 +8,7 @@ from knndt.analysis.comparison import Assessed, are_paired, difference, leader
 from knndt.analysis.intervals import excludes_zero
 from knndt.analysis.ranking import SIGNIFICANCE, PairTest, Ranking, fewest_datasets
 from knndt.errors import UserError, counted, listing, series
-from knndt.metric_names import METRICS, loss_sign
+from knndt.metric_names import METRICS, familiar_metric, loss_sign
 from knndt.records import MEMBERS, Params
 from knndt.records.results import Estimate
 from knndt.records.study import StudyRecord
@@ -61,7 +61,7 @@ def study_verdict(study: Assessed) -> str:
 
 
 def _familiar_score(study: Assessed) -> str:
-    metric = "roc_auc" if study.record.data.classes else "r2"
+    metric = familiar_metric(study.record.data.task)
     if metric == study.record.protocol.metric:
         return ""
     return f" Its {METRICS[metric].label} is {with_interval(study.result.headline[metric])}."

@@ -44,7 +44,9 @@ def _with_traits(fields: Fields, path: Path) -> Fields:
 
 
 # By the format that they read, then by the name of the record's class.
-MIGRATIONS: dict[int, dict[str, list[Migration]]] = {1: {"StudyRecord": [_with_traits], "Result": [_todays_intervals]}}
+MIGRATIONS: dict[int, dict[str, list[Migration]]] = {
+    1: {"StudyRecord": [_with_traits], "Result": [_todays_intervals]}
+}
 
 # A saved pipeline names the module of each step's class. These have moved since.
 MOVED_CLASSES = {

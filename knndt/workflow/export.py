@@ -109,7 +109,7 @@ def export_run(
         config = load_config(fields, {})
     except UserError as error:
         raise UserError(f"{error} If the data has moved, name it with --data.") from None
-    dataset = load_dataset(config.data)
+    dataset = load_dataset(config.data, time=config.cv.time)
     if dataset.hash != record.data_hash:
         raise UserError(
             f"{config.data.source} has changed since this trial ran. Name the original with --data."

@@ -42,7 +42,10 @@ def plan_datasets(
         if times > 1:
             raise UserError(f"Two {model} studies are both called '{name}'. Give each config its own `name`.")
     with _announcing_compilation(progress):
-        return [plan_studies(config, load_dataset(config.data, frame), workspace.root) for config in configs]
+        return [
+            plan_studies(config, load_dataset(config.data, frame, time=config.cv.time), workspace.root)
+            for config in configs
+        ]
 
 
 def describe_plans(plans: Sequence[StudyPlan]) -> list[str]:

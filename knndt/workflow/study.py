@@ -9,6 +9,7 @@ from knndt.analysis.boundaries import decision_boundaries
 from knndt.analysis.edges import edge_notes
 from knndt.analysis.headline import Headline, RefitError, assess
 from knndt.analysis.importance import column_importances, setting_importances, start_forest
+from knndt.analysis.probes import probe_cautions
 from knndt.families.base import Explanation
 from knndt.parallel.workers import Workers
 from knndt.records import MEMBERS, Params, Scores
@@ -76,6 +77,7 @@ class Study:
             tree=explanation.diagram,
             smallest_leaf=explanation.fewest_rows,
             notes=edge_notes(plan, best.params, ties) + ablation_notes,
+            cautions=probe_cautions(plan, best.params, headline.model),
             finished=datetime.now(UTC),
         )
         write_config(files.config, winner_config(FinishedStudy(self.folder, plan.record, result, files)))

@@ -38,7 +38,9 @@ def test_shared_results_equal_a_fresh_fits_exactly_on_tied_data(classes):
         assert len(shared) == plan.learner.space.size
         for one, details in shared:
             assert one.error is None
-            assert [(one, details)] == scores(plan, plan_batches(plan.learner, [one.params]), Workers(plan.problem))
+            assert [(one, details)] == scores(
+                plan, plan_batches(plan.learner, [one.params]), Workers(plan.problem)
+            )
 
 
 @pytest.mark.parametrize("classes", [2, 0])
@@ -75,4 +77,6 @@ def test_changing_a_held_out_value_changes_nothing_fitted():
     before = plan.learner.fit_one(plan.problem, split.train, params).predictions(others).values
     plan.problem.features[split.test[0]] = [1e6, 0, -1e6]
     plan.problem.target[split.test[0]] ^= 1
-    assert np.array_equal(plan.learner.fit_one(plan.problem, split.train, params).predictions(others).values, before)
+    assert np.array_equal(
+        plan.learner.fit_one(plan.problem, split.train, params).predictions(others).values, before
+    )
