@@ -213,6 +213,8 @@ def test_a_dry_run_prints_the_plan_and_writes_nothing(tmp_path):
     assert [(plan["rows"], plan["folds"], plan["trials"]) for plan in planned] == [
         (150, 5, 2250),
         (150, 5, 525),
+        (150, 5, 1),
+        (150, 5, 11),
     ]
     assert not list(tmp_path.iterdir())
 

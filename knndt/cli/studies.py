@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from knndt.cli import options as shared
-from knndt.errors import RunError
 from knndt.families import FAMILIES
 
 if TYPE_CHECKING:

@@ -109,7 +109,9 @@ def of_ablation(ablation: Ablation, record: StudyRecord, places: Places, study_r
 
 
 def _dataset_verdict(studies: Sequence[FinishedStudy]) -> str:
-    return _cautions(studies) + text(" ".join([*(pair_verdicts(studies) or [study_verdict(studies[0])]), *retired_notes(studies)]))
+    return _cautions(studies) + text(
+        " ".join([*(pair_verdicts(studies) or [study_verdict(studies[0])]), *retired_notes(studies)])
+    )
 
 
 def of_trials(studies: Sequence[FinishedStudy], places: Places) -> str:

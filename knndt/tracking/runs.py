@@ -14,12 +14,9 @@ from knndt.metric_names import loss_sign
 from knndt.records import MEMBERS, Curves, Params, Scores
 from knndt.records.results import Ablation, Estimate
 from knndt.records.study import StudyRecord, Trial
-from knndt.reporting.catalogue import row_level_figures
 from knndt.reporting.labels import in_full
 from knndt.reporting.trial_picture import curves_svg
-from knndt.reporting.verdicts import short_name
 from knndt.reporting.verdicts import doubts, short_name
-from knndt.store.files import PARTIAL_PREFIX
 from knndt.store.folder import FinishedStudy
 from knndt.tracking import descriptions
 from knndt.tracking.artifacts import Parcel

@@ -25,7 +25,6 @@ from knndt.store.export import exporting, winner_config
 from knndt.store.folder import FinishedStudy
 from knndt.store.journal import Journal
 from knndt.store.model import save_model
-from knndt.store.pipeline import fit_pipeline
 from knndt.tracking.autologging import autologging_paused
 
 

@@ -51,7 +51,8 @@ def run_studies(
         from knndt.workflow.launch import launch, plan_datasets  # while the uploader imports MLflow
 
         datasets = plan_datasets(configs, workspace, progress, frame)
-        _mark_current([plan.record for plans in datasets for plan in plans], workspace, every_model, progress)
+        needed = [own for plans in datasets for plan in plans for own in (plan, plan.source) if own]
+        _mark_current([plan.record for plan in needed], workspace, every_model, progress)
         try:
             studies = launch(datasets, workspace, uploader, progress, configs[0].jobs, scheduler)
             if uploader:

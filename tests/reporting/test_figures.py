@@ -47,7 +47,7 @@ def drawn_boxes(drawing):
         ("binary", 0, ALWAYS | CLASSES | SEARCHED | {"ablation"}),
         ("many_classes", 1, ALWAYS | CLASSES | SEARCHED | {"tree"}),
         ("regression", 1, ALWAYS | SEARCHED | {"ablation", "residuals", "tree"}),
-        ("foreign", 0, ALWAYS | CLASSES | {"search", "ablation"}),
+        ("foreign", 1, ALWAYS | CLASSES | {"search", "ablation"}),
     ],
 )
 @pytest.mark.filterwarnings("ignore:Glyph")
@@ -66,7 +66,7 @@ def test_a_study_has_the_figures_that_suit_it_and_no_text_overlaps_or_is_cut_off
 
 
 def test_a_single_trial_has_no_figures_of_a_search(stored):
-    single = stored("foreign")[1:]
+    single = stored("foreign")[:1]
 
     assert not SEARCHED & set(figure_names(single[0]))
     with pytest.raises(UserError, match=r"has no 'search' figure. Choose from: curves"):

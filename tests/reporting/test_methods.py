@@ -3,8 +3,8 @@ from importlib.metadata import version
 
 import pytest
 
-from knndt.records.study import Dimension
 from knndt.reporting.methods import methods_paragraph
+from tests.tables import clinic, quick
 
 
 def changed(study, protocol=(), **fields):
@@ -51,7 +51,8 @@ def changed(study, protocol=(), **fields):
         (
             "foreign",
             [
-                "sklearn.linear_model.LogisticRegression (_logistic) on standardised features",
+                "sklearn.linear_model.LogisticRegression (_logistic)",
+                "features were standardised",
                 "12 configurations drawn at random (C: 0.01 to 10 on a log scale)",
                 "one configuration (k: 3;",
                 "imputed by ridge regression",
@@ -91,7 +92,7 @@ def test_a_single_outer_split_with_copied_rows(stored):
 
 def test_searched_imputers_and_dropped_rows_are_told(stored):
     knn = stored("binary")[0]
-    searched = changed(knn, space=knn.record.space | {"imputer": Dimension(choices=["median", "regression"])})
+    [searched] = quick(clinic(gaps=0.1), model="tree", set={"data.missing": ["median", "regression"]}).peers
     dropping = changed(knn, config={"data": {"missing": "drop", "max_missing_in_column": 0.4}})
 
     assert "the median or ridge regression on other features, as the search chose" in methods_paragraph(
@@ -105,7 +106,7 @@ def test_searched_imputers_and_dropped_rows_are_told(stored):
 
 @pytest.mark.parametrize("evaluation", ["cv", "holdout"])
 def test_an_exported_winner_run_again_does_not_pass_for_an_unbiased_score(stored, evaluation):
-    replay = changed(stored("foreign")[1], {"evaluation": evaluation}, replay=True)
+    replay = changed(stored("foreign")[0], {"evaluation": evaluation}, replay=True)
 
     paragraph = methods_paragraph([replay])
 
@@ -117,7 +118,9 @@ def test_an_exported_winner_run_again_does_not_pass_for_an_unbiased_score(stored
 def test_studies_on_different_splits_get_a_paragraph_each(stored):
     knn, tree = stored("binary")
 
-    first, second = methods_paragraph([knn, changed(tree, {"splits_hash": "other", "seed": 7})]).split("\n\n")
+    first, second = methods_paragraph(
+        [knn, changed(tree, {"splits_hash": "other", "manner": ["drawn with seed 7"]})]
+    ).split("\n\n")
 
     assert "seed 0" in first
     assert "seed 7" in second

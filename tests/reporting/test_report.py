@@ -116,7 +116,7 @@ def test_each_settings_best_score_is_the_best_of_its_trials(stored):
 
 
 def test_a_continuous_setting_is_shown_in_ranges(stored):
-    logistic = stored("foreign")[0]
+    logistic = stored("foreign")[1]
     tried = sorted(trial.params["C"] for trial in logistic.trials)
 
     (table,) = report_tables.setting_tables(logistic)

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 def measured(predictions, truth, positive=-1):
     classes = predictions.shape[1] if predictions.shape[1] > 1 else 0
-    problem = Problem(np.empty((len(truth), 0)), truth, (), classes, positive)
+    problem = Problem(np.empty((len(truth), 0)), truth, np.arange(len(truth)), (), classes, positive)
     wanted = [*METRICS_BY_TASK["classification" if classes else "regression"], CURVES]
     return {name: own[0] for name, own in measure(problem, predictions[None], truth, wanted).items()}
 
