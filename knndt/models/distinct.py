@@ -30,11 +30,14 @@ def in_canonical_order(rows: TrainingRows) -> TrainingRows:
 
 
 def bounded_sample(rows: TrainingRows) -> TrainingRows:
-    """Up to SAMPLE_ROWS rows, evenly spread over the canonical order. Costly things are learnt from these."""
+    """About SAMPLE_ROWS rows, evenly spread over the canonical order. Costly things are learnt from these."""
     ordered, n_rows = rows.derived(in_canonical_order), len(rows.y)
     if n_rows <= SAMPLE_ROWS:
         return ordered
     chosen = np.arange(SAMPLE_ROWS) * n_rows // SAMPLE_ROWS
+    if rows.n_classes:  # each keeps its share, and a rare one at least a row
+        by_class = ordered.y.argsort(kind="stable")
+        chosen = np.union1d(by_class[chosen], np.unique(ordered.y, return_index=True)[1])
     return TrainingRows(ordered.X[chosen], ordered.y[chosen], rows.n_classes)
 
 

@@ -13,7 +13,7 @@ from knndt.models.base import TrainingRows
 from knndt.models.distinct import bounded_sample
 from knndt.models.moments import standardised_target
 
-TREES = 60
+TREES = 24
 FEWEST_ROWS_TO_SPLIT = 4
 MOST_DRAWS = 32  # a split draws half the columns, up to this many or the root of their number
 LEAF = -1

@@ -24,8 +24,11 @@ def minimise(
     penalties: np.ndarray,
     weights: np.ndarray,
     tolerance: float,
-) -> None:
-    """Improve `weights` (classes, columns) until a step promises less than `tolerance` of log likelihood."""
+) -> tuple[float, np.ndarray]:
+    """Improve `weights` (classes, columns) until a step promises less than `tolerance` of log likelihood.
+
+    Returns the penalised loss, and the Hessian's diagonal.
+    """
     n_classes, n_columns = weights.shape
     shares = np.empty((n_classes, len(labels)))
     gradient, last_gradient, direction = (
@@ -53,7 +56,9 @@ def minimise(
         _divide_by_hessian(direction, diagonal, moves, changes, step)
         promised, length, before = np.dot(direction.ravel(), gradient.ravel()), 1.0, loss
         if not promised > tolerance:
-            return
+            for i in range(len(labels)):
+                shares[labels[i], i] += 1
+            break
         for _ in range(MOST_HALVINGS):
             for k in range(n_classes):
                 for j in range(n_columns):
@@ -63,7 +68,9 @@ def minimise(
                 break
             length /= 2
         else:
-            return  # what is left to gain is lost in rounding
+            break  # what is left to gain is lost in rounding
+    _fill_diagonal(squares, penalties, shares, diagonal)
+    return loss, diagonal
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

@@ -1,6 +1,6 @@
 """Feature scaling for KNN, fitted on the training rows alone."""
 
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numba import njit
@@ -11,12 +11,38 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from knndt.errors import unknown
-from knndt.models.base import TrainingRows
+from knndt.models.base import TrainingRows, check_whole
 from knndt.models.blas import one_blas_thread
-from knndt.models.distinct import in_canonical_order
-from knndt.models.moments import column_deviations, column_ranges, standardised, standardised_target
+from knndt.models.distinct import bounded_sample, in_canonical_order
+from knndt.models.forest import importances
+from knndt.models.moments import ROUNDING, column_deviations, column_ranges, standardised, standardised_target
+from knndt.models.nca import learn_map
+from knndt.models.penalty_path import project, self_tuned_linear
 
-SCALERS = ("none", "standard", "minmax", "rank", "discriminant")
+
+class Stages(NamedTuple):
+    """What a kind of scaler does, in this order."""
+
+    each_column: str
+    weighs: bool = False  # each column by the root of its importance
+    maps: bool = False  # the columns to those that NCA learns
+    appends: str = ""  # the scores of a linear model
+    deviation: float = 2.0  # of each score, over √features
+
+
+STAGES = {
+    "none": Stages("none"),
+    "standard": Stages("standard"),
+    "minmax": Stages("minmax"),
+    "rank": Stages("rank"),
+    "discriminant": Stages("standard", appends="discriminant"),
+    "log": Stages("log"),
+    "logistic": Stages("log", appends="logistic"),
+    "importance": Stages("rank", weighs=True),
+    "importance_logistic": Stages("log", weighs=True, appends="logistic", deviation=1.0),
+    "nca": Stages("log", maps=True),
+}
+SCALERS = tuple(STAGES)
 TASKS = ("classification", "regression")
 RIDGE = 1e-3
 # A projection that explains less of its target's deviation than this is rounding noise.
@@ -28,27 +54,43 @@ class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     Parameters
     ----------
-    kind : {"none", "standard", "minmax", "rank", "discriminant"}
-        `rank` gives the share of training values below a value, counting equal ones as half.
-        `discriminant` standardises, then appends the least-squares projection onto the target, or onto each
-        class if there are three or more.
+    kind : str
+        These treat each column alone: "none", "standard", "minmax", and
+
+        - "rank": the share of training values below a value, counting equal ones as half;
+        - "log": log(1 + (x − min) / (median − min)), standardised.
+
+        These also learn from the target:
+
+        - "discriminant" standardises, then appends the least-squares projection onto the target, or onto
+          each class if there are three or more;
+        - "logistic" appends to "log" the scores of a logistic or ridge regression;
+        - "importance" stretches each column of "rank" by its importance in randomised trees;
+        - "importance_logistic" stretches the columns of "log" so, then appends as "logistic" does;
+        - "nca" maps "log" linearly, so that near rows have like targets.
     task : {"classification", "regression"}
-        How `discriminant` reads the target. The other kinds ignore it.
+        How the target is read.
+    random_state : int
+        The seed of the trees and of NCA.
     """
 
-    def __init__(self, kind: str = "standard", task: str = "classification") -> None:
+    random_state = 0  # of a scaler that was saved without one
+
+    def __init__(self, kind: str = "standard", task: str = "classification", random_state: int = 0) -> None:
         self.kind = kind
         self.task = task
+        self.random_state = random_state
 
     def check_params(self) -> None:
         if self.kind not in SCALERS:
             raise unknown("scaler", self.kind, SCALERS)
         if self.task not in TASKS:
             raise unknown("task", self.task, TASKS)
+        check_whole("random_state", self.random_state, 0)
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         self.check_params()
-        if self.kind != "discriminant":
+        if not self._needs_target():
             features = validate_data(self, X, dtype=np.float64, order="C")
             return self.fit_rows(TrainingRows(features, np.zeros(len(features)), 0))
         features, target = validate_data(self, X, y, dtype=np.float64, order="C")
@@ -64,43 +106,94 @@ class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def fit_rows(self, rows: TrainingRows) -> Self:
         """`fit` without validation."""
+        stages = STAGES[self.kind]
         self.n_features_in_ = rows.X.shape[1]
-        if self.kind == "rank":
+        scaled = rows
+        if stages.each_column == "rank":
             self.sorted_columns_ = rows.X.T.copy()
             self.sorted_columns_.sort()
-        elif self.kind != "none":
-            spread = rows.derived(column_ranges if self.kind == "minmax" else column_deviations)
+        elif stages.each_column == "log":
+            (self.lowest_, self.knee_), scaled = rows.derived(_log_scale), rows.derived(_logged)
+        if stages.each_column not in ("none", "rank"):
+            spread = scaled.derived(column_ranges if stages.each_column == "minmax" else column_deviations)
             self.centre_, self.width_ = spread.centre, spread.width
-        if self.kind == "discriminant":
+        if stages.weighs:
+            self.stretch_ = np.sqrt(self.n_features_in_ * importances(rows, self.random_state))
+        if stages.maps:
+            self.map_ = learn_map(self._sample(scaled), self.random_state)
+        if stages.appends == "discriminant":
             self.directions_ = _discriminant_directions(rows)
+        elif stages.appends:
+            self.directions_ = _logistic_directions(self._sample(scaled)) * stages.deviation
         return self
 
     def apply(self, X: np.ndarray) -> np.ndarray:
         """`transform` without validation. A row's result does not depend on the rows beside it."""
-        X = np.ascontiguousarray(X, dtype=np.float64)
-        if self.kind == "none":
+        X, stages = np.ascontiguousarray(X, dtype=np.float64), STAGES[self.kind]
+        X = self._scale(_logarithms(X, self.lowest_, self.knee_) if stages.each_column == "log" else X)
+        if stages.maps:
+            return project(X, self.map_).T.copy()
+        if not stages.appends:
             return X
-        if self.kind == "rank":
-            ranks = X.T.copy()
-            _replace_with_mid_ranks(ranks, np.require(self.sorted_columns_, requirements=["C", "W"]))
-            return ranks.T.copy()
-        scaled = (X - self.centre_) / self.width_
-        if self.kind != "discriminant":
-            return scaled
         # A matrix product would round a row differently according to its place in the batch.
-        return np.column_stack(
-            [scaled, *((scaled * direction).sum(axis=1) for direction in self.directions_)]
-        )
+        return np.column_stack([X, *((X * direction).sum(axis=1) for direction in self.directions_)])
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
-        names = super().get_feature_names_out(input_features)
-        added = len(self.directions_) if self.kind == "discriminant" else 0
-        return np.array([*names, *(f"discriminant{i}" for i in range(added))], dtype=object)
+        names, stages = super().get_feature_names_out(input_features), STAGES[self.kind]
+        if stages.maps:
+            return np.array([f"nca{i}" for i in range(len(self.map_))], dtype=object)
+        added = len(self.directions_) if stages.appends else 0
+        return np.array([*names, *(f"{stages.appends}{i}" for i in range(added))], dtype=object)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.required = self.kind == "discriminant"
+        tags.target_tags.required = self._needs_target()
         return tags
+
+    def _needs_target(self) -> bool:
+        return self.kind in SCALERS and STAGES[self.kind].each_column != self.kind
+
+    def _scale(self, X: np.ndarray) -> np.ndarray:
+        """All that is done to each column, after any logarithm."""
+        stages = STAGES[self.kind]
+        if stages.each_column == "rank":
+            ranks = X.T.copy()
+            _replace_with_mid_ranks(ranks, np.require(self.sorted_columns_, requirements=["C", "W"]))
+            X = ranks.T.copy()
+        elif stages.each_column != "none":
+            X = (X - self.centre_) / self.width_
+        return X * self.stretch_ if stages.weighs else X
+
+    def _sample(self, rows: TrainingRows) -> TrainingRows:
+        sample = rows.derived(bounded_sample)
+        return TrainingRows(self._scale(sample.X), sample.y, rows.n_classes)
+
+
+def _log_scale(rows: TrainingRows) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's lowest value, and its knee: how far above that the logarithm begins to bend."""
+    ordered, spread = np.sort(rows.X, axis=0), rows.derived(column_deviations)
+    median = ordered[(len(ordered) - 1) // 2] / 2 + ordered[len(ordered) // 2] / 2
+    knee = median - ordered[0]
+    knee = np.where(knee > ROUNDING * np.maximum(np.abs(median), spread.width), knee, spread.width)
+    return ordered[0].copy(), np.where(spread.varies, knee, np.inf)
+
+
+def _logarithms(X: np.ndarray, lowest: np.ndarray, knee: np.ndarray) -> np.ndarray:
+    return np.log(1 + np.maximum(X - lowest, 0) / knee)
+
+
+def _logged(rows: TrainingRows) -> TrainingRows:
+    return TrainingRows(_logarithms(rows.X, *rows.derived(_log_scale)), rows.y, rows.n_classes)
+
+
+def _logistic_directions(rows: TrainingRows) -> np.ndarray:
+    """The slopes of each score, scaled to give it the deviation √features; less if there are many."""
+    slopes, intercepts = self_tuned_linear(rows.X, rows.y, rows.n_classes)
+    slopes = slopes[np.isfinite(intercepts)]
+    slopes = slopes if len(slopes) > 2 else slopes[-1:]
+    deviations = project(rows.X, slopes).std(axis=1, keepdims=True)
+    deviations[deviations <= LEAST_SIGNAL * (1 if rows.n_classes else rows.y.std())] = np.inf
+    return slopes * np.sqrt(rows.X.shape[1] / max(len(slopes) / 2, 1)) / deviations
 
 
 def _discriminant_directions(rows: TrainingRows) -> np.ndarray:

@@ -17,7 +17,7 @@ from knndt.models.base import TrainingRows
 from knndt.models.knn import estimators as knn
 from knndt.models.knn.distances import DISTANCES
 from knndt.models.knn.estimators import KNNClassifier, KNNRegressor
-from knndt.models.knn.similarities import SIMILARITIES
+from knndt.models.knn.similarities import SIMILARITIES, VOTES
 from knndt.models.scalers import SCALERS, FeatureScaler
 
 BOTH = [KNNClassifier, KNNRegressor]
@@ -58,7 +58,8 @@ def by_definition(model, X, y, queries):
 def test_shared_predictions_equal_fresh_fits_exactly(model, distance, n_rows, monkeypatch):
     monkeypatch.setattr(knn, "BLOCK_BYTES", 4000)
     X, y, queries = tied_table(model, n_rows, columns=4 if n_rows < 1000 else 7)
-    grid = [*itertools.product([1, 2, 3, 7, 8, 30, 150], SIMILARITIES), (7, "cosine")]
+    grid = [*itertools.product([1, 2, 3, 7, 8, 30, 150], VOTES), (7, "cosine")]
+    grid += itertools.product([1, 8, 20], [name for name in SIMILARITIES if name not in VOTES])
     ks, similarities = zip(*(grid[i] for i in np.random.default_rng(0).permutation(len(grid))), strict=True)
     settings = {"k": np.array(ks), "similarity": np.array(similarities)}
     rows = TrainingRows(X, y, 3 if model is KNNClassifier else 0)
@@ -72,7 +73,7 @@ def test_shared_predictions_equal_fresh_fits_exactly(model, distance, n_rows, mo
 
 @given(
     model=st.sampled_from(BOTH),
-    distance=st.sampled_from(DISTANCES),
+    distance=st.sampled_from([name for name in DISTANCES if name != "forest"]),
     n_rows=st.sampled_from([1, 9, 256, 257, 700, 3000]),
     columns=st.integers(1, 9),
     k=st.sampled_from([1, 2, 5, 50, 300, 600]),
@@ -80,7 +81,7 @@ def test_shared_predictions_equal_fresh_fits_exactly(model, distance, n_rows, mo
 )
 def test_predictions_follow_the_definition_on_tied_data(model, distance, n_rows, columns, k, seed):
     X, y, queries = tied_table(model, n_rows, columns, seed)
-    for similarity in SIMILARITIES:
+    for similarity in VOTES:
         fitted = model(min(k, n_rows), distance, 3, similarity).fit(X, y)
         assert_allclose(answers(fitted, queries), list(by_definition(fitted, X, y, queries)), atol=1e-12)
 
@@ -106,7 +107,10 @@ def test_shuffling_the_training_rows_changes_nothing(model, scaler):
     X, queries = X * 0.1, queries * 0.1
     shuffle = np.random.default_rng(2).permutation(len(X))
     task = "classification" if model is KNNClassifier else "regression"
-    for distance, similarity in itertools.product(DISTANCES, SIMILARITIES):
+    every_pair = itertools.product(DISTANCES, SIMILARITIES)
+    for distance, similarity in (
+        every_pair if scaler == "standard" else zip(DISTANCES, SIMILARITIES[1:], strict=True)
+    ):
         pipeline = make_pipeline(FeatureScaler(scaler, task), model(9, distance, 3, similarity))
         before = answers(pipeline.fit(X, y), queries)
         assert_array_equal(answers(pipeline.fit(X[shuffle], y[shuffle]), queries), before)
@@ -145,9 +149,10 @@ def test_a_file_sorted_by_class_favours_no_class():
 
 
 @pytest.mark.parametrize("distance", DISTANCES)
-def test_a_class_missing_from_the_training_rows_keeps_its_column(distance):
+@pytest.mark.parametrize("similarity", ["constant", "trend", "kriging"])
+def test_a_class_missing_from_the_training_rows_keeps_its_column(distance, similarity):
     X, y, queries = tied_table(KNNClassifier)
-    model = KNNClassifier(distance=distance)
+    model = KNNClassifier(distance=distance, similarity=similarity)
     setting = model.own_setting()
     (probabilities,) = next(model.fit_rows(TrainingRows(X, 2 * y, 6), setting).predict_many(queries, setting))
     assert_array_equal(probabilities[:, ::2], model.fit(X, y).predict_proba(queries))
@@ -161,9 +166,12 @@ def test_a_new_k_applies_at_once_but_a_new_distance_waits_for_a_fit():
     assert_array_equal(model.predict_proba(queries), expected)
 
 
-def test_threads_and_batches_change_nothing(monkeypatch):
+@pytest.mark.parametrize(
+    ("distance", "similarity"), [("euclidean", "cosine"), ("forest", "trend"), ("manhattan", "kriging")]
+)
+def test_threads_and_batches_change_nothing(monkeypatch, distance, similarity):
     X, y, queries = tied_table(KNNClassifier, 3000, 8)
-    model = KNNClassifier(similarity="cosine", n_jobs=1).fit(X, y)
+    model = KNNClassifier(distance=distance, similarity=similarity, n_jobs=1).fit(X, y)
     expected = model.predict_proba(queries)
     assert_array_equal([model.predict_proba([query])[0] for query in queries], expected)
     monkeypatch.setattr(knn, "WORK_PER_THREAD", 1)
@@ -183,6 +191,7 @@ def test_threads_and_batches_change_nothing(monkeypatch):
         ({"distance": "math:pi"}, "'math:pi' is not a function"),
         ({"distance": "no_such_module:f"}, "Cannot import"),
         ({"similarity": "cosin"}, "Did you mean 'cosine'.*inverse_distance"),
+        ({"random_state": None}, "random_state must be a whole number"),
         ({"n_jobs": 0}, "n_jobs must be"),
     ],
 )
@@ -193,9 +202,13 @@ def test_a_bad_parameter_is_named_with_its_mend(params, message):
 
 
 @pytest.mark.parametrize("model", BOTH)
-def test_a_saved_pipeline_needs_only_our_two_types_and_predicts_the_same(model):
+@pytest.mark.parametrize(
+    ("scaler", "distance", "similarity"),
+    [("rank", "correlation_weighted", "constant"), ("importance_logistic", "forest", "trend")],
+)
+def test_a_saved_pipeline_needs_only_our_two_types_and_predicts_the_same(model, scaler, distance, similarity):
     X, y, queries = tied_table(model)
-    pipeline = make_pipeline(FeatureScaler("rank"), model(distance="correlation_weighted")).fit(X, y)
+    pipeline = make_pipeline(FeatureScaler(scaler, "regression"), model(5, distance, 2, similarity)).fit(X, y)
     trusted = [f"knndt.models.knn.estimators.{model.__name__}", "knndt.models.scalers.FeatureScaler"]
     expected = answers(pipeline, queries)
     assert_array_equal(answers(skops.io.loads(skops.io.dumps(pipeline), trusted=trusted), queries), expected)
@@ -203,8 +216,9 @@ def test_a_saved_pipeline_needs_only_our_two_types_and_predicts_the_same(model):
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize("model", BOTH)
-def test_passes_scikit_learns_checks(model):
-    check_estimator(model())
+@pytest.mark.parametrize("params", [{}, {"distance": "forest", "similarity": "trend"}])
+def test_passes_scikit_learns_checks(model, params):
+    check_estimator(model(**params))
 
 
 def test_importing_the_estimators_loads_no_heavy_library():

@@ -1,14 +1,18 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.optimize import approx_fprime
+from scipy.spatial.distance import cdist
 from scipy.stats import percentileofscore
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 from threadpoolctl import threadpool_limits
 
 from knndt.errors import UserError
+from knndt.models import nca
 from knndt.models.base import TrainingRows
+from knndt.models.forest import importances
 from knndt.models.scalers import SCALERS, FeatureScaler
 
 
@@ -70,13 +74,81 @@ def test_discriminant_ignores_classes_that_are_absent():
     )
 
 
-def test_discriminant_does_not_depend_on_blas_threads():
+@pytest.mark.parametrize("kind", ["discriminant", "logistic", "nca"])
+def test_blas_threads_change_nothing(kind):
     X, y, new = table(700, 300)
     results = []
     for threads in (1, 2):
         with threadpool_limits(threads):
-            results.append(FeatureScaler("discriminant").fit(X, y).transform(new))
+            results.append(FeatureScaler(kind).fit(X, y).transform(new))
     assert_array_equal(*results)
+
+
+def test_log_bends_at_the_median_or_else_at_a_deviation():
+    X, _, new = table()
+    X[:70, 1] = X[:, 1].min()
+    knees = np.median(X, axis=0) - X.min(axis=0)
+    knees[1] = X[:, 1].std()
+    known, asked = (np.log1p((rows - X.min(axis=0)).clip(0) / knees) for rows in (X, new))
+    expected = StandardScaler().fit(known).transform(asked)
+    assert_allclose(FeatureScaler("log").fit(X).transform(new), expected, atol=1e-12)
+
+
+def signal_in_the_first_column(task, n_labels=2):
+    X = table(400)[0]
+    score = X[:, 0] / X[:, 0].std() + np.random.default_rng(1).normal(size=400) / 2
+    return X, score if task == "regression" else score.argsort().argsort() * n_labels // 400
+
+
+@pytest.mark.parametrize(
+    ("task", "n_labels"), [("classification", 2), ("classification", 3), ("regression", 2)]
+)
+def test_logistic_appends_the_scores_of_a_linear_model(task, n_labels):
+    X, y = signal_in_the_first_column(task, n_labels)
+    logs, scores = np.split(FeatureScaler("logistic", task).fit_transform(X, y), [5], axis=1)
+    oracle = (Ridge(3) if task == "regression" else LogisticRegression(C=1)).fit(logs, y)
+    assert_array_equal(logs, FeatureScaler("log").fit_transform(X))
+    assert np.corrcoef(scores[:, -1], logs @ np.atleast_2d(oracle.coef_)[-1])[0, 1] > 0.999
+    assert_allclose(scores.std(axis=0), [2 * np.sqrt(5)] if n_labels == 2 else [2 * np.sqrt(5 / 1.5)] * 3)
+
+
+def test_importance_stretches_ranks_by_the_root_of_their_share():
+    X, y = signal_in_the_first_column("classification")
+    expected = FeatureScaler("rank").fit_transform(X) * np.sqrt(5 * importances(TrainingRows(X, y, 2), 7))
+    assert_allclose(FeatureScaler("importance", random_state=7).fit_transform(X, y), expected)
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_nca_stretches_the_column_that_matters(task):
+    lengths = np.linalg.norm(FeatureScaler("nca", task).fit(*signal_in_the_first_column(task)).map_, axis=0)
+    assert lengths[0] > 1.3 * lengths[1:].max()
+
+
+@pytest.mark.parametrize("kind", [int, float])
+def test_ncas_gradient_is_that_of_its_loss(kind, monkeypatch):
+    monkeypatch.setattr(nca, "LEAST_CHANCE", 0)
+    X, y, _ = table(30, 3)
+    X, y, pickers, picked = X / 3, y.astype(kind), np.arange(20), np.arange(10, 30)
+
+    def loss(flat):
+        mapped = X @ flat.reshape(3, 3)
+        chances = np.exp(-cdist(mapped[pickers], mapped[picked])) * (pickers[:, None] != picked)
+        chances /= chances.sum(axis=1, keepdims=True)
+        if kind is float:
+            return ((chances @ y[picked] - y[pickers]) ** 2).sum() / 2
+        return -np.log((chances * (y[pickers, None] == y[picked])).sum(axis=1)).sum()
+
+    expected = approx_fprime(np.eye(3).ravel(), loss)
+    assert_allclose(nca.gradient(X, y, np.eye(3), pickers, picked).ravel(), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["logistic", "importance_logistic", "nca"])
+def test_a_large_table_is_learnt_from_a_sample_that_keeps_a_rare_class(kind):
+    X, y, new = table(5000)
+    y[7] = 3
+    scaled = FeatureScaler(kind).fit(X, y).transform(new)
+    assert scaled.shape[1] == (5 if kind == "nca" else 9)
+    assert_array_equal(FeatureScaler(kind).fit(X[::-1], y[::-1]).transform(new), scaled)
 
 
 @pytest.mark.parametrize("kind", ["standard", "minmax", "discriminant"])

@@ -34,6 +34,9 @@ class Measure(Protocol):
     def candidates(self, queries: np.ndarray, k: int) -> Iterator[NearPoints]:
         """For every query, ascending points that include its `k` nearest and all that tie with them."""
 
+    def between(self, members: np.ndarray) -> np.ndarray:
+        """For each line of `members`, the square table of distances between those points."""
+
 
 class PowerSum:
     """(Σ wᵢ |aᵢ − bᵢ|^power)^(1/power) for a power of 1 or 2. Only a shortlist is measured."""
@@ -47,30 +50,54 @@ class PowerSum:
             _fill_power_sums(queries, self.points, self.weights, self.screen.squared, *found)
             yield found
 
+    def between(self, members: np.ndarray) -> np.ndarray:
+        tables = np.zeros((*members.shape, members.shape[1]))
+        _fill_power_tables(self.points, self.weights, self.screen.squared, members, tables)
+        return tables
 
-class EveryPair:
+
+class WholeRows:
+    """A distance that is measured from a query to every point at once."""
+
+    points: np.ndarray
+
+    def table(self, queries: np.ndarray) -> np.ndarray:
+        """(queries, points)"""
+        raise NotImplementedError
+
+    def candidates(self, queries: np.ndarray, k: int) -> Iterator[NearPoints]:
+        step = PAIRS_AT_ONCE // len(self.points) + 1
+        for first in range(0, len(queries), step):
+            batch = np.arange(first, min(first + step, len(queries)))
+            table = self.table(queries[batch])
+            kept = np.flatnonzero(table <= np.partition(table, k - 1)[:, k - 1 : k])
+            starts = kept.searchsorted(np.arange(len(batch) + 1) * len(self.points))
+            yield NearPoints(batch, starts, (kept % len(self.points)).astype(np.uint32), table.ravel()[kept])
+
+    def between(self, members: np.ndarray) -> np.ndarray:
+        return np.array([self.table(self.points[line])[:, line] for line in members])
+
+
+class EveryPair(WholeRows):
     """Any function `distance(a, b, *arguments)` of two rows. Every point is measured."""
 
     def __init__(
         self, points: np.ndarray, distance: Callable[..., float], *arguments: float, version: str = ""
     ) -> None:
-        self.points, self.fill = read_only(points), _table_filler(distance, arguments, version)
+        self.points = points
+        self.fill = _table_filler(distance, arguments, version)
         self.name = getattr(distance, "__name__", repr(distance))
 
-    def candidates(self, queries: np.ndarray, k: int) -> Iterator[NearPoints]:
-        everyone = np.arange(len(self.points), dtype=np.uint32)
-        step = PAIRS_AT_ONCE // len(everyone) + 1
-        for first in range(0, len(queries), step):
-            batch = np.arange(first, min(first + step, len(queries)))
-            starts = np.arange(len(batch) + 1) * len(everyone)
-            yield NearPoints(
-                batch, starts, np.tile(everyone, len(batch)), self._table(queries[batch]).ravel()
-            )
+    def table(self, queries: np.ndarray) -> np.ndarray:
+        return self._table(queries, self.points)
 
-    def _table(self, queries: np.ndarray) -> np.ndarray:
-        distances = np.empty((len(queries), len(self.points)))
+    def between(self, members: np.ndarray) -> np.ndarray:
+        return np.array([self._table(rows, rows) for rows in self.points[members]])
+
+    def _table(self, queries: np.ndarray, points: np.ndarray) -> np.ndarray:
+        distances = np.empty((len(queries), len(points)))
         try:
-            self.fill(read_only(queries), self.points, distances)
+            self.fill(read_only(queries), read_only(points), distances)
         except Exception as error:
             raise UserError(
                 f"The distance '{self.name}' failed with {type(error).__name__}: {error}. "
@@ -94,7 +121,7 @@ _BUILT_IN: dict[str, Callable[[np.ndarray, np.ndarray, float], Measure]] = {
     "minkowski": _minkowski,
     "correlation_weighted": lambda points, weights, p: PowerSum(points, weights, 2),
 }
-DISTANCES = tuple(_BUILT_IN)
+DISTANCES = (*_BUILT_IN, "forest")
 
 
 def check_distance(name: str) -> None:
@@ -110,7 +137,7 @@ def check_distance(name: str) -> None:
 
 
 def feature_weights(name: str, rows: TrainingRows) -> np.ndarray:
-    """All that a distance learns from the training rows."""
+    """How much each feature counts in a sum of powers."""
     return rows.derived(correlations) if name == "correlation_weighted" else np.ones(rows.X.shape[1])
 
 
@@ -162,6 +189,28 @@ def _fill_power_sums(
                 other_total += weights[f] * (other_gap * other_gap if squared else other_gap)
             distances[j] = np.sqrt(total) if squared else total
             distances[other] = np.sqrt(other_total) if squared else other_total
+
+
+@njit(cache=True, nogil=True)
+def _fill_power_tables(
+    training: np.ndarray, weights: np.ndarray, squared: bool, members: np.ndarray, tables: np.ndarray
+) -> None:
+    size = members.shape[1]
+    columns, sums = np.empty((len(weights), size)), np.empty(size)
+    for i in range(len(members)):
+        for a in range(size):
+            for f in range(len(weights)):
+                columns[f, a] = training[members[i, a], f]
+        for a in range(size):
+            for b in range(a):
+                sums[b] = 0.0
+            for f in range(len(weights)):
+                value, weight = columns[f, a], weights[f]
+                for b in range(a):
+                    gap = abs(value - columns[f, b])
+                    sums[b] += weight * (gap * gap if squared else gap)
+            for b in range(a):
+                tables[i, a, b] = tables[i, b, a] = np.sqrt(sums[b]) if squared else sums[b]
 
 
 @lru_cache(maxsize=16)

@@ -18,11 +18,16 @@ from knndt.models.base import (
     SharedEstimator,
     SharedRegressor,
     TrainingRows,
+    check_whole,
 )
 from knndt.models.distinct import DistinctRows, distinct_rows
-from knndt.models.knn.distances import check_distance, feature_weights, measure_for
+from knndt.models.forest import Forest, grow_forest
+from knndt.models.knn.distances import Measure, check_distance, feature_weights, measure_for
+from knndt.models.knn.forest_distance import SharedPaths
 from knndt.models.knn.neighbours import N_FIELDS, Neighbours, find_neighbours, neighbour_distances
-from knndt.models.knn.similarities import SIMILARITIES, vote
+from knndt.models.knn.similarities import SIMILARITIES, needs_of, predict
+from knndt.models.knn.smoothing import Smoother
+from knndt.models.knn.trend import Trend, fit_trend
 
 # Starting a thread pays from about this many (query, point, feature) triples.
 WORK_PER_THREAD = 2 * 10**7
@@ -32,6 +37,7 @@ class KNN(SharedEstimator):
     """What the classifier and the regressor have in common, which is everything but the target."""
 
     free_params = ("k", "similarity")
+    random_state = 0  # of a model that was saved without one
 
     def __init__(
         self,
@@ -40,12 +46,14 @@ class KNN(SharedEstimator):
         p: float = 2,
         similarity: str = "constant",
         n_jobs: int | None = None,
+        random_state: int = 0,
     ) -> None:
         self.k = k
         self.distance = distance
         self.p = p
         self.similarity = similarity
         self.n_jobs = n_jobs
+        self.random_state = random_state
 
     def check_params(self) -> None:
         if not _is_whole(self.k) or self.k < 1:
@@ -59,6 +67,7 @@ class KNN(SharedEstimator):
             raise UserError(
                 f"n_jobs must be a number of threads, or None for all cores, not {self.n_jobs!r}."
             )
+        check_whole("random_state", self.random_state, 0)
 
     def fit_rows(self, rows: TrainingRows, settings: Settings) -> Self:
         self.n_rows_ = len(rows.X)
@@ -66,46 +75,70 @@ class KNN(SharedEstimator):
         self.points_, self.counts_, self.columns_, self.amounts_ = rows.derived(distinct_rows)
         self.distance_, self.p_ = str(self.distance), float(self.p)
         self.weights_ = feature_weights(self.distance, rows)
+        self.forest_ = (
+            tuple(rows.derived(grow_forest, self.random_state)) if self.distance == "forest" else ()
+        )
+        self.trend_ = tuple(rows.derived(fit_trend)) if "trend" in settings["similarity"] else ()
         self.n_columns_ = max(rows.n_classes, 1)
         self.n_features_in_ = rows.X.shape[1]
         return self
 
     def predict_many(self, X: np.ndarray, settings: Settings) -> Iterator[np.ndarray]:
-        neighbours = self._searcher(settings)(X)
+        search, smoother = self._searcher(settings)
+        neighbours = search(X)
         ks, similarities = np.asarray(settings["k"], dtype=np.int64), settings["similarity"]
         step = max(BLOCK_BYTES // (8 * max(len(X), 1) * self.n_columns_), 1)
         for first in range(0, len(ks), step):
             block = slice(first, first + step)
-            yield vote(neighbours, ks[block], similarities[block], self.n_columns_)
+            yield predict(smoother, X, neighbours, ks[block], similarities[block])
 
     def neighbour_distances(self, X: ArrayLike) -> np.ndarray:
         """The distances from each row of X to its K nearest training rows, nearest first."""
         check_is_fitted(self)
         queries = validate_data(self, X, reset=False, dtype=np.float64, order="C")
-        return self._in_parallel(queries, lambda found: neighbour_distances(found, self.k))
+        self.check_params()
+        search, _ = self._searcher({"k": np.array([self.k]), "similarity": np.array(["constant"])})
+        return self._in_parallel(queries, lambda batch: neighbour_distances(search(batch).rings, self.k))
 
     def _predict_validated(self, X: np.ndarray) -> np.ndarray:
-        ks, similarities = np.array([self.k], dtype=np.int64), np.array([self.similarity])
-        return self._in_parallel(X, lambda found: vote(found, ks, similarities, self.n_columns_)[0])
-
-    def _in_parallel(self, X: np.ndarray, summarise: Callable[[Neighbours], np.ndarray]) -> np.ndarray:
-        """Search in batches small enough to hold, on as many threads as are worth starting."""
         self.check_params()  # `set_params` may have changed the free ones since the fit
-        search = self._searcher(self.own_setting())
+        search, smoother = self._searcher(self.own_setting())
+        ks, similarities = np.array([self.k], dtype=np.int64), np.array([self.similarity])
+        return self._in_parallel(
+            X, lambda batch: predict(smoother, batch, search(batch), ks, similarities)[0]
+        )
+
+    def _in_parallel(self, X: np.ndarray, answer: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """Answer in batches small enough to hold, on as many threads as are worth starting."""
         threads = len(X) * self.points_.size // WORK_PER_THREAD
         threads = min(threads, effective_n_jobs(self.n_jobs or -1)) if threads > 1 else 1
         needed = len(X) * (int(self.k) + self.n_columns_) * N_FIELDS * 8
         batches = np.array_split(X, min(threads * (needed // (BLOCK_BYTES * threads) + 1), len(X)))
         if threads == 1:
-            return np.concatenate([summarise(search(batch)) for batch in batches])
+            return np.concatenate(list(map(answer, batches)))
         with ThreadPoolExecutor(threads) as pool:
-            return np.concatenate(list(pool.map(lambda batch: summarise(search(batch)), batches)))
+            return np.concatenate(list(pool.map(answer, batches)))
 
-    def _searcher(self, settings: Settings) -> Callable[[np.ndarray], Neighbours]:
-        k, with_cosines = self._largest_k(settings), "cosine" in settings["similarity"]
+    def _searcher(self, settings: Settings) -> tuple[Callable[[np.ndarray], Neighbours], Smoother]:
+        similarities = set(settings["similarity"].tolist())
+        needs = needs_of(similarities)
+        k = self._largest_k(settings) + needs.listed  # one more gives the edge
         training = DistinctRows(*map(_writable, (self.points_, self.counts_, self.columns_, self.amounts_)))
-        measure = measure_for(self.distance_, training.points, _writable(self.weights_), self.p_)
-        return lambda X: find_neighbours(measure, training, _writable(X), k, self.n_columns_, with_cosines)
+        measure = self._measure(training)
+        smoother = Smoother(
+            training, self.n_columns_, measure, self._trend() if "trend" in similarities else None
+        )
+        return lambda X: find_neighbours(measure, training, _writable(X), k, self.n_columns_, needs), smoother
+
+    def _measure(self, training: DistinctRows) -> Measure:
+        if self.distance_ == "forest":
+            return SharedPaths(Forest(*self.forest_), training.points, training.counts)
+        return measure_for(self.distance_, training.points, _writable(self.weights_), self.p_)
+
+    def _trend(self) -> Trend:
+        if not getattr(self, "trend_", ()):
+            raise UserError("The similarity 'trend' is learnt from the training rows. Fit the model again.")
+        return Trend(*self.trend_)
 
     def _largest_k(self, settings: Settings) -> int:
         k = int(settings["k"].max())
@@ -123,14 +156,19 @@ class KNNClassifier(SharedClassifier, KNN):
     ----------
     k : int
         How many neighbours vote.
-    distance : {"euclidean", "manhattan", "minkowski", "correlation_weighted"} or "module:function"
+    distance : {"euclidean", "manhattan", "minkowski", "correlation_weighted", "forest"} or "module:function"
+        `forest` is small between rows that randomised trees keep together.
         Your own function takes two rows and returns a number of 0 or more.
     p : float
         Minkowski's power, 1 or more. The other distances ignore it.
-    similarity : {"constant", "inverse_distance", "cosine"}
-        The weight of a neighbour's vote.
+    similarity : {"constant", "inverse_distance", "cosine", "tapered", "trend", "kriging"}
+        The weight of a neighbour's vote. `tapered` falls to 0 at the (K + 1)th row. `trend` corrects an
+        additive model by its tapered errors on the neighbours. `kriging` discounts neighbours that are near
+        each other.
     n_jobs : int or None
         The most threads that a large prediction uses. None means one per core.
+    random_state : int
+        The seed of the distance `forest`.
 
     Examples
     --------

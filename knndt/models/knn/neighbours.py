@@ -21,18 +21,32 @@ N_FIELDS = 6
 DISTANCE, COLUMN, ROWS, AMOUNT, COSINE_ROWS, COSINE_AMOUNT = range(N_FIELDS)
 
 
-class Neighbours(NamedTuple):
+class Rings(NamedTuple):
     entries: np.ndarray  # (queries, room for entries, fields), nearest first
     lengths: np.ndarray  # how many entries each query has
 
 
+class Neighbours(NamedTuple):
+    """The two forms in which similarities take them. Each is empty unless it was asked for."""
+
+    rings: Rings
+    listed: NearPoints  # nearest first. The last ring may be cut short, unless it is also the first.
+
+
+class Needs(NamedTuple):
+    rings: bool
+    cosines: bool
+    listed: bool
+
+
 def find_neighbours(
-    measure: Measure, training: DistinctRows, queries: np.ndarray, k: int, n_columns: int, with_cosines: bool
+    measure: Measure, training: DistinctRows, queries: np.ndarray, k: int, n_columns: int, needs: Needs
 ) -> Neighbours:
     k = min(k, len(training.points))
-    room = min(k - 1 + n_columns, len(training.points))
-    found = Neighbours(np.empty((len(queries), room, N_FIELDS)), np.empty(len(queries), np.int64))
-    norms = (_norms(queries), _norms(training.points)) if with_cosines else None
+    room, n_ringed = min(k - 1 + n_columns, len(training.points)), len(queries) * needs.rings
+    rings = Rings(np.empty((n_ringed, room, N_FIELDS)), np.empty(n_ringed, np.int64))
+    norms = (_norms(queries), _norms(training.points)) if needs.cosines else None
+    lists = [(np.empty(0, np.int64), np.zeros(1, np.int64), np.empty(0, np.uint32), np.empty(0))]
     for candidates in measure.candidates(queries, k):
         nearest = _nearest(candidates, k)
         cosines = np.zeros(len(nearest.points))
@@ -40,14 +54,20 @@ def find_neighbours(
             _fill_cosines(
                 queries, training.points, *norms, nearest.batch, nearest.starts, nearest.points, cosines
             )
-        _sum_rings(*nearest, cosines, training.counts, training.columns, training.amounts, n_columns, *found)
-    return found
+        if needs.rings:
+            _sum_rings(
+                *nearest, cosines, training.counts, training.columns, training.amounts, n_columns, *rings
+            )
+        if needs.listed:
+            lists.append((nearest.batch, *_cut_short(*nearest[1:], k)))
+    batch, lengths, points, distances = map(np.concatenate, zip(*lists, strict=True))
+    return Neighbours(rings, NearPoints(batch, lengths.cumsum(), points, distances))
 
 
-def neighbour_distances(neighbours: Neighbours, k: int) -> np.ndarray:
+def neighbour_distances(rings: Rings, k: int) -> np.ndarray:
     """The distances to each query's `k` nearest rows."""
-    distances = np.empty((len(neighbours.lengths), k))
-    for row, entries, length in zip(distances, *neighbours, strict=True):
+    distances = np.empty((len(rings.lengths), k))
+    for row, entries, length in zip(distances, *rings, strict=True):
         reached = entries[:length, ROWS].cumsum()
         row[:] = entries[reached.searchsorted(np.arange(k), side="right"), DISTANCE]
     return distances
@@ -98,6 +118,21 @@ def _list_nearest(
                 new_distances[end], new_points[end] = radius, points[j]
                 end += one
         new_starts[i + 1] = end
+
+
+@njit(cache=True, nogil=True)
+def _cut_short(
+    starts: np.ndarray, points: np.ndarray, distances: np.ndarray, k: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Keep `k` points of each query, or all if they tie. Returns how many, and the shorter lists."""
+    lengths, end = np.empty(len(starts) - 1, np.int64), 0
+    for i in range(len(lengths)):
+        all_tie = distances[starts[i]] == distances[starts[i + 1] - 1]
+        lengths[i] = starts[i + 1] - starts[i] if all_tie else k
+        for j in range(lengths[i] if end < starts[i] else 0):
+            points[end + j], distances[end + j] = points[starts[i] + j], distances[starts[i] + j]
+        end += lengths[i]
+    return lengths, points[:end].copy(), distances[:end].copy()
 
 
 @njit(cache=True, nogil=True)

@@ -6,24 +6,45 @@ When K ends inside a ring of `rows` tied rows, with `places` left, each of them 
 import numpy as np
 from numba import njit
 
-from knndt.models.knn.neighbours import AMOUNT, COLUMN, COSINE_AMOUNT, COSINE_ROWS, DISTANCE, ROWS, Neighbours
+from knndt.models.knn.neighbours import (
+    AMOUNT,
+    COLUMN,
+    COSINE_AMOUNT,
+    COSINE_ROWS,
+    DISTANCE,
+    ROWS,
+    Needs,
+    Neighbours,
+)
+from knndt.models.knn.smoothing import SMOOTHERS, Smoother
 
-SIMILARITIES = ("constant", "inverse_distance", "cosine")
-CONSTANT, INVERSE_DISTANCE, COSINE = range(len(SIMILARITIES))
+VOTES = ("constant", "inverse_distance", "cosine")
+CONSTANT, INVERSE_DISTANCE, COSINE = range(len(VOTES))
+SIMILARITIES = (*VOTES, *SMOOTHERS)
 # Votes this close, relative to their size, are a tie that rounding has hidden: 1/2 + 1/3 + 1/6 against 1.
 TIED = 1e-13
 
 _inlined = njit(error_model="numpy", forceinline=True)
 
 
-def vote(neighbours: Neighbours, ks: np.ndarray, similarities: np.ndarray, n_columns: int) -> np.ndarray:
+def needs_of(similarities: set[str]) -> Needs:
+    return Needs(
+        not similarities.isdisjoint(VOTES), "cosine" in similarities, not similarities.isdisjoint(SMOOTHERS)
+    )
+
+
+def predict(
+    smoother: Smoother, queries: np.ndarray, neighbours: Neighbours, ks: np.ndarray, similarities: np.ndarray
+) -> np.ndarray:
     """Predictions of shape (settings, queries, columns)."""
-    predictions = np.empty((len(ks), len(neighbours.lengths), n_columns))
+    predictions = np.empty((len(ks), len(queries), smoother.n_columns))
     by_k = ks.argsort()
-    for similarity, name in enumerate(SIMILARITIES):
+    for name in set(similarities.tolist()):
         settings = by_k[similarities[by_k] == name]
-        if len(settings):
-            _vote(*neighbours, similarity, ks[settings], settings, predictions)
+        if name in VOTES:
+            _vote(*neighbours.rings, VOTES.index(name), ks[settings], settings, predictions)
+        else:
+            predictions[settings] = SMOOTHERS[name](smoother, queries, neighbours.listed, ks[settings])
     return predictions
 
 

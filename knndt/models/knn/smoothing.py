@@ -1,0 +1,215 @@
+"""The similarities that weigh each neighbour by its place among the others: tapered, trend and kriging.
+
+The *edge* is the distance of the (K + 1)th row, or of the last if there are only K. Only rows nearer than the
+edge count, so ties at the edge need no rule. If none is nearer, all the rows at the edge count equally.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+from numba import njit
+
+from knndt.models.distinct import DistinctRows
+from knndt.models.exponential import exponentiate
+from knndt.models.knn.distances import Measure, NearPoints
+from knndt.models.knn.trend import Trend
+
+# The additive model counts for this much beside the neighbours, of which the nearest weighs 1.
+TREND_WEIGHT = 2.0
+LARGEST_STEP = 30.0  # in a class's score
+# Kriging's noise, as a share of the variance that distance explains.
+CLASS_NOISE, NUMBER_NOISE = 0.1, 0.02
+PAIRS_AT_ONCE = 2**15  # few enough to stay in the cache
+BANDWIDTH_POINTS = 32
+
+
+class Smoother:
+    """Each similarity takes queries, their neighbours and ascending K, and gives (K, queries, columns)."""
+
+    def __init__(self, training: DistinctRows, n_columns: int, measure: Measure, model: Trend | None) -> None:
+        self.training, self.measure, self.model = training, measure, model
+        self.n_columns, self.for_classes, self.counts = n_columns, n_columns > 1, training.counts[:, None]
+
+    def tapered(self, queries: np.ndarray, near: NearPoints, ks: np.ndarray) -> np.ndarray:
+        """The mean, with the weights (1 − r)², where r runs from 0 at the nearest row to 1 at the edge."""
+        sums = self._tapered_sums(near, ks, np.hstack([self.amounts, self.counts]))
+        return sums[:, :, :-1] / sums[:, :, -1:]
+
+    def trend(self, queries: np.ndarray, near: NearPoints, ks: np.ndarray) -> np.ndarray:
+        """The additive model's prediction, corrected by its tapered errors on the neighbours.
+
+        For classes, the correction is a Newton step in each class's score: Σ w (y − p) / Σ w p (1 − p).
+        """
+        assert self.model is not None
+        errors, weights = np.split(self._tapered_sums(near, ks, self._errors_and_weights), 2, axis=2)
+        expected = self.model.predictions(queries)
+        if not self.for_classes:
+            return expected + errors / weights
+        # Two classes take the same step in opposite directions, which would count it twice.
+        steps = (
+            errors
+            / (weights + TREND_WEIGHT / 4)
+            / (2 if np.isfinite(self.model.intercepts).sum() == 2 else 1)
+        )
+        return _as_shares(expected * np.exp(steps.clip(-LARGEST_STEP, LARGEST_STEP)))
+
+    def kriging(self, queries: np.ndarray, near: NearPoints, ks: np.ndarray) -> np.ndarray:
+        """The overall mean plus Σ w (y − mean), where (G + noise I) w = g, and G and g hold the
+        exp(−distance / median distance) between the neighbours, and from them to the query."""
+        mean, predictions = self.amounts.sum(axis=0) / self.counts.sum(), self.tapered(queries, near, ks)
+        deviations, sizes = self.amounts / self.counts - mean, self._inside(near, ks)[0]
+        places, noise = np.arange(sizes.max(initial=1)), CLASS_NOISE if self.for_classes else NUMBER_NOISE
+        step = PAIRS_AT_ONCE // len(places) ** 2 + 1
+        for first in range(0, len(sizes), step):
+            part = slice(first, first + step)
+            listed = near.starts[:-1][part, None] + np.where(places < sizes[part, -1:], places, 0)
+            members = near.points[listed]
+            between, to_query = self.measure.between(members), near.distances[listed]
+            for distances in (between, to_query):
+                distances *= -1 / self._bandwidth
+                exponentiate(distances.ravel())
+            targets, noises = deviations[members], noise / self.counts[members, 0]
+            _krige(between, to_query, targets, noises, mean, sizes[part], near.batch[part], predictions)
+        return _as_shares(predictions.clip(0)) if self.for_classes else predictions
+
+    @cached_property
+    def amounts(self) -> np.ndarray:
+        amounts = np.zeros((len(self.counts), self.n_columns))
+        amounts[np.arange(len(amounts)), self.training.columns] = self.training.amounts
+        return amounts
+
+    @cached_property
+    def _errors_and_weights(self) -> np.ndarray:
+        assert self.model is not None
+        expected = self.model.predictions(self.training.points)
+        weights = self.counts * expected * (1 - expected) if self.for_classes else self.counts
+        return np.hstack([self.amounts - self.counts * expected, weights])
+
+    @cached_property
+    def _bandwidth(self) -> float:
+        """The median distance between a few points that are spread over the table."""
+        spread = np.arange(0, len(self.counts), len(self.counts) // BANDWIDTH_POINTS + 1, dtype=np.uint32)
+        distances = self.measure.between(spread[None])
+        apart = distances[(distances > 0) & (distances < np.inf)]
+        return float(np.median(apart)) if len(apart) else 1.0
+
+    def _inside(self, near: NearPoints, ks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """By query and K: how many points are nearer than the edge, and the edge."""
+        found = np.empty((len(near.batch), len(ks)), np.int64), np.empty((len(near.batch), len(ks)))
+        _find_edges(near.starts, near.points, near.distances, self.training.counts, ks, *found)
+        return found
+
+    def _tapered_sums(self, near: NearPoints, ks: np.ndarray, values: np.ndarray) -> np.ndarray:
+        sums = np.empty((len(ks), len(near.batch), values.shape[1]))
+        _sum_tapered(*near, *self._inside(near, ks), values, sums)
+        return sums
+
+
+SMOOTHERS: dict[str, Callable[[Smoother, np.ndarray, NearPoints, np.ndarray], np.ndarray]] = {
+    "tapered": Smoother.tapered,
+    "trend": Smoother.trend,
+    "kriging": Smoother.kriging,
+}
+
+
+def _as_shares(amounts: np.ndarray) -> np.ndarray:
+    return amounts / sum(np.moveaxis(amounts, 2, 0))[:, :, None]  # type: ignore[index]
+
+
+@njit(cache=True, nogil=True)
+def _find_edges(
+    starts: np.ndarray,
+    points: np.ndarray,
+    distances: np.ndarray,
+    counts: np.ndarray,
+    ks: np.ndarray,
+    sizes: np.ndarray,
+    edges: np.ndarray,
+) -> None:
+    for i in range(len(sizes)):
+        j = ring = starts[i]
+        rows = counts[points[j]]
+        for s in range(len(ks)):
+            while rows <= ks[s] and j + 1 < starts[i + 1]:
+                j += 1
+                rows += counts[points[j]]
+                ring = j if distances[j] != distances[ring] else ring
+            sizes[i, s], edges[i, s] = ring - starts[i], distances[j]
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _sum_tapered(
+    batch: np.ndarray,
+    starts: np.ndarray,
+    points: np.ndarray,
+    distances: np.ndarray,
+    sizes: np.ndarray,
+    edges: np.ndarray,
+    values: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    weights = np.empty(len(points))
+    for i in range(len(batch)):
+        own, gaps = points[starts[i] : starts[i + 1]], distances[starts[i] : starts[i + 1]]
+        for s in range(len(sums)):
+            size, nearest, width = sizes[i, s], gaps[0], edges[i, s] - gaps[0]
+            for j in range(size):
+                weights[j] = (1 - (gaps[j] - nearest) / width) ** 2
+            if not size:
+                while size < len(own) and gaps[size] == nearest:
+                    weights[size], size = 1.0, size + 1
+            # Two columns at a time, since each step of one sum waits for the last.
+            for c in range(0, values.shape[1], 2):
+                first, second, total, other_total = (
+                    np.uint64(c),
+                    np.uint64(min(c + 1, values.shape[1] - 1)),
+                    0.0,
+                    0.0,
+                )
+                for j in range(size):
+                    total += weights[j] * values[own[j], first]
+                    other_total += weights[j] * values[own[j], second]
+                sums[s, batch[i], first], sums[s, batch[i], second] = total, other_total
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _krige(
+    between: np.ndarray,
+    to_query: np.ndarray,
+    targets: np.ndarray,
+    noises: np.ndarray,
+    mean: np.ndarray,
+    sizes: np.ndarray,
+    batch: np.ndarray,
+    predictions: np.ndarray,
+) -> None:
+    """Eliminate the neighbours, nearest first. After j of them, the sum is the prediction from those j alone,
+    so one pass serves every K. A query with no point inside the edge keeps the prediction that it has."""
+    total = np.empty(len(mean))
+    for i in range(len(batch)):
+        size, s = np.uint64(sizes[i, -1]), np.searchsorted(sizes[i], 1)
+        for c in range(len(mean)):
+            total[c] = mean[c]
+        for a in range(size):
+            pivot = between[i, a, a] + noises[i, a]
+            # Only a distance that is not a true one can take a pivot below its noise. Pass over that point.
+            if pivot > noises[i, a] / 2:
+                for c in range(len(mean)):
+                    total[c] += to_query[i, a] / pivot * targets[i, a, c]
+                for b in range(a + np.uint64(1), size):
+                    factor = between[i, a, b] / pivot
+                    _subtract(between[i, b], factor, between[i, a], b, size)
+                    to_query[i, b] -= factor * to_query[i, a]
+                    for c in range(len(mean)):
+                        targets[i, b, c] -= factor * targets[i, a, c]
+            while s < sizes.shape[1] and sizes[i, s] == a + 1:
+                for c in range(len(mean)):
+                    predictions[s, batch[i], c] = total[c]
+                s += 1
+
+
+@njit(forceinline=True)
+def _subtract(row: np.ndarray, factor: float, other: np.ndarray, start: int, end: int) -> None:
+    for j in range(start, end):
+        row[j] -= factor * other[j]
