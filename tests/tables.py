@@ -44,7 +44,8 @@ def noise(rows, columns, seed=0):
 
 
 def plans(frame, **keys):
-    config = load_config({"models": SMALL_SPACES}, keys)
+    spaces = keys.pop("models", SMALL_SPACES)
+    config = load_config({"models": spaces} if spaces else {}, keys)
     return plan_studies(config, load_dataset(config.data, frame, time=config.cv.time), Path("/nowhere"))
 
 
