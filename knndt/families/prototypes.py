@@ -19,7 +19,7 @@ from knndt.models.distinct import bounded_sample
 from knndt.parameters import Parameter
 from knndt.steps.base import InputName, in_words
 
-SEARCHES = ("sampling", "climbing")
+STRATEGIES = ("sampling", "climbing")
 TRIES = 100
 MOST_CANDIDATES = 400  # rows that may become prototypes, besides a few of each class
 BORROWED_ROWS = 4.0  # how many rows a shorter pattern's shares count for
@@ -27,23 +27,23 @@ MOST_INPUTS_SHOWN = 6
 
 
 class PrototypeClassifier(SharedClassifier):
-    """`voters` classifiers, each of `per_class` rows of every class, found by `search`."""
+    """`voters` classifiers, each of `per_class` rows of every class, found by `strategy`."""
 
     free_params = ("voters",)
 
     def __init__(
-        self, voters: int = 5, per_class: int = 2, search: str = "climbing", random_state: int = 0
+        self, voters: int = 5, per_class: int = 2, strategy: str = "climbing", random_state: int = 0
     ) -> None:
         self.voters = voters
         self.per_class = per_class
-        self.search = search
+        self.strategy = strategy
         self.random_state = random_state
 
     def check_params(self) -> None:
         check_whole("voters", self.voters, 1)
         check_whole("per_class", self.per_class, 1)
-        if self.search not in SEARCHES:
-            raise unknown("search", self.search, SEARCHES)
+        if self.strategy not in STRATEGIES:
+            raise unknown("strategy", self.strategy, STRATEGIES)
 
     def fit_rows(self, rows: TrainingRows, settings: Settings) -> Self:
         sample, random = rows.derived(bounded_sample), np.random.default_rng(self.random_state)
@@ -57,7 +57,7 @@ class PrototypeClassifier(SharedClassifier):
         for _ in range(int(settings["voters"].max())):
             draws = np.column_stack([random.choice(pool, TRIES) for pool in pools])
             chosen.append(
-                _best_voter(distances, draws, self.search == "climbing", self.labels_, y, nodes, left_out)
+                _best_voter(distances, draws, self.strategy == "climbing", self.labels_, y, nodes, left_out)
             )
             votes = self.labels_[distances[chosen[-1]].argmin(axis=0)]
             patterns, nodes = np.unique(nodes * n_classes + votes, return_inverse=True)
@@ -159,14 +159,14 @@ PROTOTYPES = Family(
         Parameter("voters", [1, 2, 3, 5, 8], simpler=-1),
         Parameter("per_class", [1, 3, 5], simpler=-1),
         Parameter(
-            "search",
-            list(SEARCHES),
+            "strategy",
+            list(STRATEGIES),
             terms={
                 "sampling": f"keeps the best of {TRIES} random sets of prototypes",
                 "climbing": f"tries {TRIES} replacements of one prototype",
             },
         ),
     ],
-    plot_by=["per_class", "search"],
+    plot_by=["per_class", "strategy"],
     explain=explain,
 )

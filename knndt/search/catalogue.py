@@ -19,7 +19,7 @@ from knndt.records.study import Dimension
 from knndt.search.learner import Learner, StepUse
 from knndt.search.lookup import find_family, find_step
 from knndt.search.recipe import shares_fits
-from knndt.search.space import Space, extremes, parse_dimension, projected
+from knndt.search.space import Space, extremes, parse_dimension, projected, values
 from knndt.steps import STEPS
 from knndt.steps.base import Step
 
@@ -159,7 +159,12 @@ def capped(learner: Learner, declared: Declared, rows: int) -> tuple[Learner, li
             )
         dimensions[name] = _at_most(own, rows)
         notes.append(f"{label} is capped at {rows}, the size of the smallest training fold.")
-    return replace(learner, space=replace(learner.space, dimensions=dimensions)), notes
+    possible = [
+        own
+        for own in learner.space.combinations
+        if all(own[name] in values(dimensions[name]) for name in own)
+    ]
+    return replace(learner, space=Space(dimensions, learner.space.conditions, possible)), notes
 
 
 def _at_most(dimension: Dimension, most: int) -> Dimension:

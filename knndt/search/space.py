@@ -160,13 +160,19 @@ class Space:
     def _is_allowed(self, params: Params) -> bool:
         if not self.combinations:
             return True
-        return {name: params[name] for name in self.combinations[0]} in self.combinations
+        return tuple(params[name] for name in self.combinations[0]) in self._allowed
+
+    @cached_property
+    def _allowed(self) -> set[tuple[Any, ...]]:
+        return {tuple(own[name] for name in self.combinations[0]) for own in self.combinations}
 
     def _matters(self, name: str, params: Params) -> bool:
         return name not in self.conditions or params[self.conditions[name][0]] in self.conditions[name][1]
 
     def grid(self) -> list[Params]:
-        return distinct(map(self.configuration, product(*map(values, self.dimensions.values()))))
+        each = product(*map(values, self.dimensions.values()))
+        allowed = (own for own in each if self._is_allowed(dict(zip(self.dimensions, own, strict=True))))
+        return distinct(map(self.configuration, allowed))
 
     def draw(self, random: np.random.Generator, kept: Params | None = None) -> Params:
         drawn = {name: draw(dimension, random) for name, dimension in self.dimensions.items()}

@@ -16,10 +16,10 @@ def table(classes, rows=150):
 
 
 @pytest.mark.parametrize("classes", [2, 3])
-@pytest.mark.parametrize("search", ["sampling", "climbing"])
-def test_prototypes_are_rows_of_their_class_and_the_table_counts_their_votes(classes, search):
+@pytest.mark.parametrize("strategy", ["sampling", "climbing"])
+def test_prototypes_are_rows_of_their_class_and_the_table_counts_their_votes(classes, strategy):
     X, y = table(classes)
-    model = PrototypeClassifier(3, 2, search).fit(X, y)
+    model = PrototypeClassifier(3, 2, strategy).fit(X, y)
     for voter in model.prototypes_:
         assert [y[(row == X).all(axis=1)][0] for row in voter] == list(model.labels_)
     votes = np.array(

@@ -22,10 +22,10 @@ HOMONYMS = {
     "linear": {
         "analysis/importance.py",
         "analysis/boundaries.py",
+        "reporting/figures/columns.py",
         "reporting/importance_order.py",
         "reporting/report_tables.py",
     },
-    "search": {"reporting/catalogue.py", "resampling/folds.py", "store/export.py", "workflow/study.py"},
 }
 
 
