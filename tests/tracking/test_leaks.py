@@ -3,7 +3,6 @@
 import base64
 import io
 import re
-import struct
 import subprocess
 import sys
 import zipfile
@@ -55,15 +54,22 @@ def unpacked(content):
 def found_in(folder, frame):
     """The files that hold a marked text, or a row's number: as bytes, written out, or shown as an extreme."""
     numbers = frame.select_dtypes("number")
-    values = numbers.stack().dropna().tolist()
-    extremes = [*numbers.min(), *numbers.max()]
-    marks = [struct.pack(order, value) for value in values for order in ("<d", ">d")]
-    marks += [repr(value)[:11].encode() for value in values] + [
-        f">{value:,.0f}<".encode() for value in extremes
-    ]
-    pattern = re.compile(b"|".join([b"MARK", b"markANNEX", *map(re.escape, marks)]))
+    values = numbers.stack().dropna().to_numpy()
+    written = {repr(value)[:11].encode() for value in values.tolist()}
+    marks = [b"MARK", b"markANNEX", *(f">{end:,.0f}<".encode() for end in (*numbers.min(), *numbers.max()))]
+
+    def holds_a_value(content):
+        at_each_byte = np.ndarray(max(len(content) - 7, 0), np.uint64, content, strides=1)
+        return (
+            any(mark in content for mark in marks)
+            or not written.isdisjoint(found[:11] for found in re.findall(rb"[0-9.]{11,}", content))
+            or pd.Series(at_each_byte)
+            .isin([*values.view(np.uint64), *values.byteswap().view(np.uint64)])
+            .any()
+        )
+
     return {
-        name for name, content in files_under(folder).items() if any(map(pattern.search, unpacked(content)))
+        name for name, content in files_under(folder).items() if any(map(holds_a_value, unpacked(content)))
     }
 
 
