@@ -2,6 +2,7 @@ import re
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
 from xml.etree import ElementTree
 
@@ -13,6 +14,7 @@ from matplotlib.text import Text
 from sklearn.metrics import confusion_matrix, recall_score
 
 from knndt.errors import UserError
+from knndt.parallel.workers import map_in_forks
 from knndt.reporting.gallery import _draw_all, pictures
 from knndt.reporting.presentation import figure, figure_names, present
 from tests.tables import clinic, quick
@@ -150,24 +152,24 @@ def test_presenting_draws_each_figure_once_and_then_only_what_a_new_model_change
     knn, tree = own_copy
     jobs = []
 
-    def noting(batch, cores):
+    def noting(batch, draw_each):
         jobs[:] = [(job.name, len(job.studies)) for job in batch]
-        return _draw_all(batch, cores)
+        return _draw_all(batch, draw_each)
 
     monkeypatch.setattr("knndt.reporting.gallery._draw_all", noting)
 
-    present([knn], cores=2)
+    present([knn], partial(map_in_forks, cores=2))
     assert {path.stem for path in knn.files.figures.iterdir()} == set(figure_names(knn))
     assert not tree.files.report.exists()
 
-    present([knn, tree], cores=2)
+    present([knn, tree], partial(map_in_forks, cores=2))
     assert sorted(name for name, _ in jobs) == sorted(figure_names(tree))
     assert ("curves", 2) in jobs
     assert (knn.files.figures / "curves.svg").read_bytes() == (tree.files.figures / "curves.svg").read_bytes()
     assert knn.files.report.read_bytes() == tree.files.report.read_bytes()
 
     knn.files.report.unlink()
-    present([tree, knn], cores=2)
+    present([tree, knn], partial(map_in_forks, cores=2))
     assert jobs == []
     assert knn.files.report.read_bytes() == tree.files.report.read_bytes()
 
