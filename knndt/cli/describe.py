@@ -1,11 +1,16 @@
 """`knndt describe`."""
 
+import shlex
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from knndt.cli import options as shared
+from knndt.errors import UserError
+
+if TYPE_CHECKING:
+    from knndt.store.outputs import Output
 
 
 def describe(
@@ -19,6 +24,13 @@ def describe(
     groups: shared.Groups = None,
     sheet: shared.Sheet = None,
     assignments: shared.Assignments = None,
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output", "-o", metavar="STUDY.yaml", help="Write the reading as a config, to correct and run."
+        ),
+    ] = None,
+    force: shared.Force = False,
     workspace: Annotated[Path, Option(hidden=True)] = shared.HERE,
     as_json: shared.Json = False,
 ) -> None:
@@ -34,7 +46,15 @@ def describe(
         "groups": groups,
     }
     config = load_config(file, shared.overrides(assignments, **reading, sheet=sheet))
+    study = _claim(output, force, Path(file)) if output else None
     summary = load_dataset(config.data, target_required=False).summary
+    if study:
+        from knndt.config.written_out import written_out
+        from knndt.reporting.progress import Progress
+
+        study.write(written_out(config, summary, study.path.resolve().parent))
+        first = "" if summary.target else "set data.target, "
+        Progress().say(f"Wrote {output}. Correct it, {first}then: knndt run {shlex.quote(str(output))}")
     if as_json:
         shared.print_json(summary.model_dump(mode="json"))
     else:
@@ -42,3 +62,12 @@ def describe(
         from knndt.reporting.terminal import show_description
 
         show_description(plain_console(), summary)
+
+
+def _claim(path: Path, force: bool, source: Path) -> "Output":
+    from knndt.store.outputs import YAML_COMMENT, Output
+
+    output = Output.claim(path, "describe", force=force, comment=YAML_COMMENT, inputs=[source])
+    if path.suffix.lower() not in (".yaml", ".yml") and not output.is_stream:
+        raise UserError(f"A config is known by its ending. Name a file such as {path.with_suffix('.yaml')}.")
+    return output

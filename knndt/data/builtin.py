@@ -85,6 +85,7 @@ BUILT_IN = {
 
 def read_built_in(name: str) -> "RawTable":
     from knndt.data.read.files import read_table
+    from knndt.data.read.table import Declared
 
     built_in = BUILT_IN[name]
     if (download := built_in.download) is None:
@@ -94,7 +95,7 @@ def read_built_in(name: str) -> "RawTable":
     )
     table.rename(download.columns)
     table.frame[built_in.target] = table.frame[built_in.target].map(download.labels)
-    table.nominal = [download.columns.index(column) for column in download.categorical]
+    table.declared = {download.columns.index(name): Declared("categorical") for name in download.categorical}
     return table
 
 

@@ -1,10 +1,13 @@
 """A table after it has been understood."""
 
+import hashlib
+import json
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from knndt.data.values.text import level_key, name_key
 from knndt.records.data import DataSummary
 
 
@@ -21,3 +24,19 @@ class Dataset:
     reading: dict[str, Any] = field(default_factory=dict)
     # float64, ordered as time is, with NaN for a gap: days since 1970, or the numbers of `summary.time`.
     times: np.ndarray | None = None
+
+
+def content_hash(
+    summary: DataSummary,
+    features: np.ndarray,
+    target: np.ndarray,
+    labels: tuple[Any, ...],
+    groups: np.ndarray | None,
+) -> str:
+    columns = [[name_key(column.name), *map(level_key, column.levels)] for column in summary.features]
+    names = [columns, name_key(summary.target), [level_key(label) for label in labels]]
+    digest = hashlib.sha256(json.dumps(names).encode())
+    for values in (features, target, *([] if groups is None else [groups])):
+        # Adding zero turns -0.0 into 0.0; NaNs, too, come in several bit patterns.
+        digest.update(np.where(np.isnan(values), np.inf, values + 0.0).astype("<f8", copy=False).data)
+    return digest.hexdigest()

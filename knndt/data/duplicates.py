@@ -2,8 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 # Bounds on the twins that independent columns would give a row, on average. See `first_copies`.
 VERY_RARE, RARE = 0.1, 1.0
@@ -35,11 +33,28 @@ def first_copies(features: np.ndarray) -> np.ndarray:
 
 def bundles(copied_from: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
     """A code per row. Rows that are linked by a group or by copying share it."""
+    if groups is None:
+        return np.unique(copied_from, return_inverse=True)[1]
     rows = np.arange(len(copied_from))
-    first_of_group = rows
-    if groups is not None:
-        _, first, codes = np.unique(groups, return_index=True, return_inverse=True)
-        first_of_group = first[codes]
-    ends = (np.tile(rows, 2), np.concatenate([copied_from, first_of_group]))
-    links = coo_array((np.ones(2 * len(rows)), ends), shape=(len(rows), len(rows)))
+    return linked(len(rows), np.tile(rows, 2), np.concatenate([copied_from, first_rows(groups)]))
+
+
+def linked(count: int, these: np.ndarray, those: np.ndarray) -> np.ndarray:
+    """A code for each of `count` rows, which those joined by a chain of links share."""
+    # SciPy is slow to import, and most tables are described without it.
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    links = coo_array((np.ones(len(these)), (these, those)), shape=(count, count))
     return connected_components(links, directed=False)[1].astype(np.int64)
+
+
+def first_rows(values: np.ndarray) -> np.ndarray:
+    """For each row, the first with the same value or values."""
+    pattern = np.zeros(len(values), np.int64)
+    for column in values.T if values.ndim > 1 else [values]:
+        codes, distinct = pd.factorize(column, use_na_sentinel=False)
+        pattern, patterns = pd.factorize(pattern * len(distinct) + codes)
+        if len(patterns) == len(values):
+            break
+    return np.unique(pattern, return_index=True)[1][pattern]

@@ -2,7 +2,7 @@
 
 from knndt.errors import UserError
 
-MOST_BYTES = 1_000_000_000  # of a file, and of what a gzip or xlsx file unpacks to
+MOST_BYTES = 1_000_000_000  # of a file, and of what a gzip, zip or xlsx file unpacks to
 MOST_ROWS = 2_000_000
 MOST_COLUMNS = 20_000
 MOST_CELLS = 100_000_000

@@ -11,7 +11,7 @@ from knndt.data.places import names_by_place
 from knndt.data.problems import naming
 from knndt.data.read.files import read_table
 from knndt.data.read.grid import Grid
-from knndt.data.read.header import TOP_ROWS, find_table, is_word
+from knndt.data.read.header import TOP_ROWS, find_table, is_word, two_row_header
 from knndt.data.read.table import RawTable
 from knndt.data.reader import ColumnReader, NewRows
 from knndt.data.values.markers import GAPS
@@ -65,6 +65,9 @@ def _find_table(grid: Grid, summary: DataSummary) -> RawTable:
     rows = grid.top(TOP_ROWS)
     wanted = {name_key(column.name) for column in summary.features}
     start = int(np.argmax([len(wanted & set(map(name_key, row))) for row in rows]))
+    lower, joined = two_row_header(grid, rows, start) or (start, [])
+    if len(wanted & set(map(name_key, joined))) > len(wanted & set(map(name_key, rows[start]))):
+        return grid.table(lower, has_header=True, names=joined)
     if _names_features(rows[start], summary):
         return grid.table(start, has_header=True)
     if summary.header is None:

@@ -59,7 +59,9 @@ class ColumnReader(TransformerMixin, BaseEstimator):
 
 
 def _what_reading_needs(column: Column) -> dict[str, Any]:
-    fields = column.model_dump(exclude={"commonest", "mean", "sd", "min", "max"}, exclude_defaults=True)
+    fields = column.model_dump(
+        exclude={"commonest", "level_counts", "mean", "sd", "min", "max"}, exclude_defaults=True
+    )
     fields["levels"] = column.levels
     if column.span:
         # One digit, rounded outwards: the exact ends are single rows' values.

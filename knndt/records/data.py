@@ -4,6 +4,7 @@ from typing import Literal
 
 from knndt.records import Record, Task
 
+Kind = Literal["numeric", "categorical"]
 Unit = Literal["percentages", "durations"]
 
 
@@ -11,7 +12,7 @@ class Column(Record):
     """A feature: how to read it again, and its statistics."""
 
     name: str
-    kind: Literal["numeric", "categorical"]
+    kind: Kind
     missing: int
     levels: list[str] = []  # a categorical cell's code is its place in this list
     level_counts: list[int] = []  # the rows of each level; format 1 lacks them
@@ -50,7 +51,8 @@ class DataSummary(Record):
     positive_is_guess: bool = False
     features: list[Column]  # sorted by name
     dropped: list[Dropped]
-    groups: str | None = None  # the column that keeps rows together
+    groups: str | None = None  # what keeps rows together: a column, "a and b", or "near duplicates"
+    group_columns: list[str] = []  # the columns among that
     time: str | None = None  # the column that orders the rows in time
     header: list[str] | None = None  # for a file without a header: the names that its columns were given
     credit: str | None = None

@@ -39,7 +39,7 @@ def test_odd_names_and_labels_stay_the_text_they_are(load, table):
 
 
 def test_coded_numbers_can_be_declared_categorical(load, table):
-    dataset = load(table(Ward=[10, 2, None] * 4), categorical=[" ward"])
+    dataset = load(table(Ward=[10, 2, None] * 2 + [10, 2] * 3), categorical=[" ward"])
     assert dataset.summary.features[0].levels == ["2.0", "10.0"]
     np.testing.assert_array_equal(dataset.features[:3, 0], [1, 0, np.nan])
 
@@ -64,7 +64,7 @@ def test_pandas_types_are_understood(load, table):
     ("name", "values", "reason"),
     [
         ("a", [0.1] * 60, "constant"),
-        ("a", ["x", None] * 30, "constant but for its gaps"),
+        ("a", ["x"] * 58 + [None] * 2, "constant but for its gaps"),
         ("a", [None] * 60, "empty"),
         ("a", ["2024-01-31", "2024-02-01"] * 30, "date or time"),
         ("a", ["31.01.2024 10:30", "1/2/24", "3 Mar 2024", "March 3, 2024"] * 15, "date or time"),
@@ -73,8 +73,11 @@ def test_pandas_types_are_understood(load, table):
         ("a", [f"X{n * 7919}" for n in range(60)], "identifier"),
         ("a", RANDOM.permutation(60), "identifier (a row number)"),
         ("", np.sort(RANDOM.choice(150, 60, replace=False)), "identifier"),
-        ("a", [f"{50 + n % 45} kg" for n in range(60)], "numbers written with text, such as '50 kg'"),
-        ("a", [f"{100 + n % 45}/80" for n in range(60)], "numbers written with text, such as '100/80'"),
+        ("a", [f"{50 + n % 45} kg" for n in range(60)], "numbers written with text"),
+        ("a", [f"{100 + n % 45}/80" for n in range(60)], "numbers written with text"),
+        ("SEQN", 83732 + np.sort(RANDOM.choice(100, 60, replace=False)), "identifier"),
+        ("contact", RANDOM.integers(2 * 10**9, 10**10, 60), "identifier"),
+        ("first_name", RANDOM.choice(list("abcdefghijklmno"), 60), "a name or contact detail"),
         ("RecordNo", RANDOM.choice(10**6, 60), "identifier"),
     ],
 )
@@ -105,12 +108,31 @@ def test_a_row_number_in_a_file_sorted_by_class_is_left_out(load, table):
         ("dept_id", np.resize(range(12), 200)),
         ("subject", np.resize(list("abcdefghijkl"), 200)),
         ("city", RANDOM.choice([f"city_{n}" for n in range(50)], 200)),
+        ("SID", RANDOM.normal(40, 4, 200).round(1)),
+        ("SID", RANDOM.integers(30, 55, 200)),
+        ("cost to date", RANDOM.integers(20_000, 60_000, 200)),
+        ("hour", np.resize(range(24), 200)),
         ("visit_no", np.resize(range(5), 200)),
         *((name, RANDOM.integers(10, 60, 200)) for name in ("PT", "lipid", "uric acid", "patient_age")),
     ],
 )
 def test_real_features_are_kept_and_give_no_groups(load, table, name, values):
     dataset = load(table(**{name: values}))
+    assert (reasons(dataset), dataset.groups) == ({}, None)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"), [("reading", range(20, 80)), ("t", range(1960, 2024)), ("dose", range(60))]
+)
+def test_a_measurement_that_takes_each_value_once_is_no_row_number(load, table, name, values):
+    assert reasons(load(table(**{name: values}))) == {}
+
+
+@pytest.mark.parametrize(
+    "values", [RANDOM.integers(24, size=300), np.resize([f"m{n}" for n in range(30)], 300)]
+)
+def test_codes_that_decide_the_target_are_features(load, table, values):
+    dataset = load(table(a=values, y=RANDOM.integers(2, size=30)[pd.factorize(values)[0]]))
     assert (reasons(dataset), dataset.groups) == ({}, None)
 
 
@@ -139,12 +161,6 @@ def test_an_identifier_that_repeats_becomes_the_groups(load, table, name, values
     assert len(set(zip(dataset.groups, PATIENTS[order], strict=True))) == len(set(dataset.groups)) == 40
 
 
-@pytest.mark.parametrize("values", [PATIENTS, [f"k{n * 37}" for n in PATIENTS]])
-def test_a_code_that_fixes_the_target_is_an_identifier_whatever_its_name(load, table, values):
-    diagnoses = np.random.default_rng(0).integers(0, 2, 40)
-    assert load(table(who=values, y=diagnoses[PATIENTS])).summary.groups == "who"
-
-
 def test_serial_numbers_within_years_are_no_groups(load, table):
     assert load(table(case=[f"{2000 + n // 10}-{n:03}" for n in range(200)])).groups is None
 
@@ -161,12 +177,6 @@ def test_groups_can_be_named_dropped_indexed_or_turned_off(load, table):
 def test_rows_without_an_identifier_are_groups_of_their_own(load, table):
     groups = load(table(site=["a", "b", None] * 4), groups="site").groups
     assert sorted(np.bincount(groups)) == [1, 1, 1, 1, 4, 4]
-
-
-def test_too_few_groups_are_pointed_out(load, table):
-    dataset = load(table(patient_id=PATIENTS // 8))
-    assert dataset.groups is None
-    assert any("only 5 values" in note for note in dataset.summary.notes)
 
 
 @pytest.mark.parametrize("target", [PATIENTS % 2, PATIENTS % 3, RANDOM.normal(size=200)])

@@ -101,9 +101,9 @@ def test_any_dialect_reads_back_exactly(seed, dialect):
         again = read_new_rows(path, dataset.summary).features
     found = {"y": [dataset.labels[code] for code in dataset.target]}
     for column, values in zip(dataset.summary.features, dataset.features.T, strict=True):
+        levels = [None if level == column.gap_level else level for level in column.levels]
         found[column.name] = [
-            None if np.isnan(value) else column.levels[int(value)] if column.levels else value
-            for value in values
+            None if np.isnan(value) else levels[int(value)] if levels else value for value in values
         ]
     assert found == columns
     np.testing.assert_array_equal(again, dataset.features)

@@ -51,7 +51,7 @@ SAVES = {
 def test_a_messy_save_gives_the_clean_table(load, clinic, how):
     dataset, clean = load(SAVES[how](clinic)), load(clinic)
     np.testing.assert_array_equal(dataset.features[:, :2], clinic[["age", "bmi"]])
-    assert dataset.summary.features[2].levels == ["Köln", "São Paulo"]
+    assert dataset.summary.features[2].levels == ["Köln", "São Paulo", "(missing)"]
     assert dataset.summary.dropped == []
     assert dataset.hash == clean.hash
 
@@ -126,7 +126,7 @@ def test_the_header_can_be_declared(load, clinic):
 def test_separator_and_encoding_can_be_declared(load, clinic):
     text = joined(lines(clinic.replace({"Köln": "Москва", "São Paulo": "Омск"}), sep="~"))
     dataset = load(text.encode("cp1251"), separator="~", encoding="windows-1251")
-    assert dataset.summary.features[2].levels == ["Москва", "Омск"]
+    assert dataset.summary.features[2].levels == ["Москва", "Омск", "(missing)"]
 
 
 def test_r_row_numbers_without_a_heading_shift_no_column(load, clinic):

@@ -27,7 +27,10 @@ def matrix(save):
     [
         ("age,bmi,city,pain\n40,22.5,Köln,None", [[40, 22.5, 0, 1]]),
         ("Next month\n\nPAIN;extra;Bmi;city;age\n mild ;x;22,5;Paris;40\n", [[40, 22.5, -1, 0]]),
-        ("age,bmi,city,pain\n40,,,\n?,?,?,?\n41,,,\n", [[40, NAN, NAN, NAN], [NAN] * 4, [41, NAN, NAN, NAN]]),
+        (
+            "age,bmi,city,pain\n40,,,\n?,?,?,?\n41,,,\n",
+            [[40, NAN, 2, NAN], [NAN, NAN, 2, NAN], [41, NAN, 2, NAN]],
+        ),
         ("age,bmi,city,pain,y\n40,1,Köln,Mild,\n40,1,Köln,Mild,\n", [[40, 1, 0, 0]] * 2),
         (
             "pain,age,bmi,city\n" + "Mild,1,2,Köln\n" * 3 + "Total,1,2,Köln",

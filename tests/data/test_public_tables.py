@@ -33,6 +33,13 @@ needs_scipy_files = pytest.mark.skipif(not SCIPY_FILES.exists(), reason="SciPy c
         ("messidor_features.arff", None, 1151, 19, [540, 611], 0),
         ("arff/soybean.arff", None, 683, 35, 19, 0),
         ("arff/vote.arff", None, 435, 16, 2, 0),
+        ("published/anneal.orig.arff", None, 898, 31, 5, 0),
+        ("published/breasttumor.arff", None, 286, 9, 0, 0),
+        ("published/chickweight.csv", "weight", 578, 2, 0, 50),
+        ("published/dietox.csv", "Weight", 861, 6, 0, 72),
+        ("published/house.csv", "SalePrice", 1460, 79, 0, 0),
+        ("published/vowel.arff", None, 990, 12, 11, 15),
+        ("suite/classification/spambase.arff", None, 4601, 57, 2, 0),
     ],
 )
 def test_a_public_table_is_read_as_published(
@@ -43,6 +50,7 @@ def test_a_public_table_is_read_as_published(
     assert dataset.features.shape == (rows, features)
     assert classes in (counts, len(counts))
     assert (0 if dataset.groups is None else len(set(dataset.groups))) == groups
+    assert dataset.summary.cautions == []
     again = read_new_rows(public_data / name, dataset.summary)
     np.testing.assert_array_equal(again.features, dataset.features)
 
@@ -57,6 +65,18 @@ def test_raw_penguins_lose_each_column_for_its_reason(load, public_data):
         "Region": "constant",
         "Stage": "constant",
     }
+
+
+def test_awkward_published_files_are_read(load, public_data):
+    def features(name, target):
+        summary = load(public_data / "published" / name, target).summary
+        return {column.name: column for column in summary.features}
+
+    assert {"b", "B"} <= features("ctg.csv", "NSP").keys()
+    assert "Visit 1 HR" in features("messy_bp.xlsx", "Sex")
+    assert features("indo.dta", "outcome")["group"].levels == ["indomethacin", "placebo"]
+    survey = features("nhanes.csv", "BPXSY1")
+    assert "SEQN" not in survey and survey["ALQ130"].max == 15
 
 
 def test_copied_rows_are_kept(load, public_data):

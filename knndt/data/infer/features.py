@@ -1,148 +1,111 @@
-"""What each column is: a number, a category, or something to leave out."""
+"""Which columns are no features, and the record of those that are."""
 
 import re
-from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from knndt.data import limits
 from knndt.data.infer import identifiers
-from knndt.data.infer.target import Target
+from knndt.data.infer.kinds import FEWEST_GAPS_FOR_A_LEVEL, ParsedColumn
+from knndt.data.infer.times import are_numbered_dates
 from knndt.data.matrix import level_lost_by_pandas
-from knndt.data.values.categories import Categories, find_categories
-from knndt.data.values.numbers import NumberReader, Numbers, refuse_infinite, refuse_words
-from knndt.data.values.text import as_text, locate, name_words
+from knndt.data.values.dates import are_dates
+from knndt.data.values.text import name_words
 from knndt.errors import UserError
 from knndt.records.data import Column
 
 IDENTIFIER = "identifier"
 ROW_NUMBER = "identifier (a row number)"
+GAP_LEVEL = "(missing)"
 
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_TIME = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|[+-]\d\d:?\d\d)?"
-_DAY = (
-    r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}|\d{1,2}[-/.] ?\d{1,2}[-/.] ?(\d\d|\d{4})|(19|20)\d\d-(0[1-9]|1[0-2])"
-    rf"|\d{{1,2}}(st|nd|rd|th|\.)?[ /-]?{_MONTH}[ ,/-]*\d{{2,4}}|{_MONTH} \d{{1,2}}(st|nd|rd|th)?,? \d{{4}}"
-    rf"|{_MONTH}[ -]\d{{4}}"
-)
-_DATE = re.compile(rf"([a-z]+day,? |[a-z]{{3}}, )?({_DAY})([t ,]+{_TIME})?|{_TIME}")
 _QUANTITY = re.compile(r"-?[\d.,]+( [^\d\s]\S*|[^\d\s_.,-]{2,6})|\d{1,3}/\d{1,3}")
-_DATE_NAME = re.compile(r"\b(date|datetime|timestamp|dob)\b")
 _REMARK_NAME = re.compile(r"\b(comments?|notes?|remarks?|description|text)\b")
 
 
-@dataclass(frozen=True)
-class Feature:
-    column: Column
-    values: np.ndarray
-    notes: list[str]
-
-
-def read_feature(
-    cells: pd.Series, reader: NumberReader, target: Target | None, *, nominal: bool, keep: bool
-) -> Feature | str:
-    """The column as a feature, or the reason to leave it out. `keep` overrules all but empty and constant."""
-    name = str(cells.name)
-    numbers = None if nominal else reader.read(cells)
-    if numbers is not None and not numbers.words.any():
-        if np.isnan(numbers.values).all() and len(find_categories(cells).keys) > 1:
-            return _categorical(cells, find_categories(cells), [])  # answers such as "none" and "unknown"
-        refuse_infinite(cells, numbers)
-        return _unusable_numbers(name, numbers.values, target, keep) or _numeric(name, numbers)
-    levels = find_categories(cells)
-    if len(levels.keys) < 2:
-        return _constant(levels.codes < 0)
-    named = identifiers.is_named_identifier(name, len(levels.keys), levels.counts.sum(), coded=True)
-    if numbers and not named and _is_numeric_with_faults(cells, numbers):
-        refuse_words(cells, numbers, "Correct or empty it, or list the column in data.categorical.")
-    if not keep and (reason := _unusable_text(name, levels, target)):
-        return reason
-    if numbers is None or np.isnan(numbers.values).all():
-        return _categorical(cells, levels, [])
-    note = f"'{name}' is read as categories, since {locate(cells, numbers.words)} is not a number."
-    return _categorical(cells, levels, [note])
-
-
-def _constant(gaps: np.ndarray) -> str:
-    return "empty" if gaps.all() else "constant but for its gaps" if gaps.any() else "constant"
-
-
-def _is_numeric_with_faults(cells: pd.Series, numbers: Numbers) -> bool:
-    """Tells measurements with a typo or a "<0.5" from categories (1, 2, 3+) and codes (250, V57)."""
-    values = numbers.values[~np.isnan(numbers.values)]
-    words = as_text(cells[numbers.words])
-    words = words[~words.str.match(r"[<>≤≥]")] if len(np.unique(values)) > 10 else words
-    if len(words) <= max(1, 0.05 * len(values)):
-        return len(values) > 2
-    return len(np.unique(values)) > 10 and len(words) < len(values) and words.nunique() <= 5
-
-
-def _unusable_numbers(name: str, values: np.ndarray, target: Target | None, keep: bool) -> str | None:
-    present = values[~np.isnan(values)]
-    if len(present) == 0 or present.min() == present.max():
-        return _constant(np.isnan(values))
-    if keep:
+def why_empty(column: ParsedColumn) -> str | None:
+    """The reason to leave out a column that tells no rows apart."""
+    if len(column.distinct) + _has_gap_level(column) > 1:
         return None
-    # As a spreadsheet's day count, as 20240131 or as seconds since 1970, a date is a large number.
-    if present.min() > 10_000 and _DATE_NAME.search(name_words(name)):
+    return "empty" if not column.filled else "constant but for its gaps" if column.gaps else "constant"
+
+
+def why_no_measurement(column: ParsedColumn) -> str | None:
+    if not column.filled or column.order or column.unit:
+        return None
+    if identifiers.is_personal_detail(column):
+        return "a name or contact detail"
+    if column.categories:
+        return _why_text_is_none(column)
+    if are_numbered_dates(column.name, column.distinct):
         return "date or time"
-    if (present == np.round(present)).all() and identifiers.is_row_number(present):
+    if identifiers.is_row_number(column):
         return ROW_NUMBER
-    return IDENTIFIER if identifiers.is_numeric_identifier(name, values, target) else None
+    return IDENTIFIER if identifiers.is_identifier(column) else None
 
 
-def _unusable_text(name: str, levels: Categories, target: Target | None) -> str | None:
-    sample = levels.keys[:: max(1, len(levels.keys) // 500)]
-    if np.mean([len(key) < 60 and bool(_DATE.fullmatch(key)) for key in sample]) > 0.8:
+def _why_text_is_none(column: ParsedColumn) -> str | None:
+    sample, rare = column.sample, identifiers.hardly_repeats(column)
+    if column.fault:  # measurements hardly repeat too
+        return IDENTIFIER if identifiers.is_named_identifier(column) else None
+    if are_dates(sample):
         return "date or time"
-    if identifiers.hardly_repeats(levels) and not identifiers.names_person(name) and _are_quantities(sample):
-        return f"numbers written with text, such as '{levels.names[0]}'"
-    if identifiers.is_text_identifier(name, levels, target):
+    # Such as "72 kg" or "120/80", which repeat by chance and so must not pass for identifiers.
+    quantities = sum(bool(_QUANTITY.fullmatch(key)) for key in sample) > 0.9 * len(sample)
+    if rare and quantities and not identifiers.names_person(column.name):
+        return "numbers written with text"
+    if identifiers.is_identifier(column):
         return IDENTIFIER
     words = np.mean([len(key.split()) for key in sample])
-    one_offs = (levels.counts == 1).mean()
-    sentences = words >= 5 and len(levels.keys) >= 8 and one_offs >= 0.25
-    remarks = words >= 2 and one_offs > 0 and _REMARK_NAME.search(name_words(name))
-    return "free text" if sentences or remarks or identifiers.hardly_repeats(levels) else None
+    one_offs = (column.tally[1] == 1).mean()
+    sentences = words >= 5 and len(column.distinct) >= 8 and one_offs >= 0.25
+    remarks = words >= 2 and one_offs > 0 and _REMARK_NAME.search(name_words(column.name))
+    return "free text" if sentences or remarks or rare else None
 
 
-def _are_quantities(keys: list[str]) -> bool:
-    """Such as "72 kg" or "120/80", which repeat by chance and so must not pass for identifiers."""
-    return sum(bool(_QUANTITY.fullmatch(key)) for key in keys) > 0.9 * len(keys)
-
-
-def _numeric(name: str, numbers: Numbers) -> Feature:
-    # Sorted, so that the sums do not depend on the order of the rows.
-    present = np.sort(numbers.values[~np.isnan(numbers.values)])
-    column = Column(
-        name=name,
-        kind="numeric",
-        missing=len(numbers.values) - len(present),
-        mean=present.mean(),
-        sd=present.std(ddof=1),
-        min=present[0],
-        max=present[-1],
-        unit=numbers.unit,
-    )
-    return Feature(column, numbers.values, numbers.notes)
-
-
-def _categorical(cells: pd.Series, levels: Categories, notes: list[str]) -> Feature:
-    if len(levels.keys) > limits.MOST_LEVELS:
+def refuse_unusable(column: ParsedColumn) -> None:
+    if column.fault:
+        raise column.fault
+    if column.categories and len(column.distinct) > limits.MOST_LEVELS:
         raise UserError(
-            f"Column '{cells.name}' has {len(levels.keys):,} categories, and the limit is "
+            f"Column '{column.name}' has {len(column.distinct):,} categories, and the limit is "
             f"{limits.MOST_LEVELS:,}. Leave it out with --drop."
         )
-    column = Column(
-        name=str(cells.name),
-        kind="categorical",
-        missing=int((levels.codes < 0).sum()),
-        levels=levels.names,
-        level_counts=levels.counts.tolist(),
-        commonest=levels.names[levels.counts.argmax()],
-        blank_means=None if (levels.codes < 0).any() else level_lost_by_pandas(levels.names),
+
+
+def as_feature(column: ParsedColumn, binds_rows: bool) -> tuple[Column, np.ndarray]:
+    """The record by which a model reads this column again, and the values that it is trained on."""
+    hints, values = column.hints, column.values
+    record = Column(
+        name=column.name,
+        kind="categorical" if column.categories else "numeric",
+        missing=column.gaps,
+        missing_codes=sorted({*hints.markers.missing, *column.found_codes}),
+        binds_rows=binds_rows,
     )
-    return Feature(
-        column, np.where(levels.codes < 0, np.nan, levels.codes), notes + levels.spelling_notes(cells.name)
-    )
+    if column.categories is None:
+        present = np.sort(
+            values[~np.isnan(values)]
+        )  # so that the sums do not depend on the order of the rows
+        figures = {"mean": present.mean(), "sd": present.std(ddof=1), "min": present[0], "max": present[-1]}
+        fields = {name: float(value) for name, value in figures.items()}
+        return record.model_copy(update=fields | {"unit": column.unit, "order": column.order}), values
+    levels, counts, gap_level = column.categories.names, column.tally[1].tolist(), None
+    commonest = levels[int(np.argmax(counts))]
+    if _has_gap_level(column):
+        gap_level = GAP_LEVEL if GAP_LEVEL not in levels else f"({max(levels, key=len)} missing)"
+        values = np.where(np.isnan(values), len(levels), values)
+        levels, counts = [*levels, gap_level], [*counts, column.gaps]
+    return record.model_copy(
+        update={
+            "levels": levels,
+            "level_counts": counts,
+            "commonest": commonest,
+            "gap_level": gap_level,
+            "blank_means": None if column.gaps else level_lost_by_pandas(levels),
+            "codes": {code: label for code, label in hints.declared.codes.items() if label in levels},
+        }
+    ), values
+
+
+def _has_gap_level(column: ParsedColumn) -> bool:
+    return column.categories is not None and column.gaps >= FEWEST_GAPS_FOR_A_LEVEL

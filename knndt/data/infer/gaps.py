@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from knndt.data.infer.features import Feature
+from knndt.data.infer.kinds import ParsedColumn
 from knndt.data.infer.target import Target
 from knndt.data.options import DataOptions
 from knndt.errors import counted, listing
 
 
-def too_sparse(feature: Feature, options: DataOptions) -> str | None:
+def too_sparse(feature: ParsedColumn, options: DataOptions) -> str | None:
     """The reason to leave a column out, if it has more gaps than allowed."""
-    share, most = feature.column.missing / len(feature.values), options.max_missing_in_column
+    share, most = feature.gaps / len(feature.values), options.max_missing_in_column
     return f"{share:.0%} missing, over the limit of {most:.0%}" if most is not None and share > most else None
 
 
-def sparse_rows(features: list[Feature], options: DataOptions) -> np.ndarray:
+def sparse_rows(features: list[ParsedColumn], options: DataOptions) -> np.ndarray:
     most = 0 if options.missing == "drop" else options.max_missing_in_row
     shares = np.mean([np.isnan(feature.values) for feature in features], axis=0)
     return shares > (1 if most is None else most)

@@ -1,6 +1,7 @@
 """The column to predict: the task, the classes and the positive one."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from knndt.data import limits
-from knndt.data.values.categories import Categories, find_categories
+from knndt.data.infer.kinds import Hints, ParsedColumn, without_codes
+from knndt.data.values.categories import Categories
 from knndt.data.values.numbers import NumberReader, Numbers, refuse_infinite, refuse_words
-from knndt.data.values.text import level_key, name_key
-from knndt.errors import UserError, unknown
+from knndt.data.values.text import as_text, level_key, name_key
+from knndt.errors import UserError, counted, listing, unknown
 from knndt.records import Task
 
 TARGET_NAMES = ("class", "target", "label")
@@ -35,23 +37,67 @@ class Target:
     def classes(self) -> dict[str, int]:
         return {str(label): int((self.values == code).sum()) for code, label in enumerate(self.labels)}
 
+    def differences(self, these: np.ndarray, those: np.ndarray) -> np.ndarray:
+        """Between the targets of two arrays of rows."""
+        steps = self.values[these] - self.values[those]
+        return steps**2 if self.task == "regression" else steps != 0
 
-def lacks_target(cells: pd.Series, reader: NumberReader) -> np.ndarray:
-    numbers = reader.read(cells)
-    gaps = np.isnan(numbers.values)
-    return gaps if not numbers.words.any() and not gaps.all() else find_categories(cells).codes < 0
+    @property
+    def difference_by_chance(self) -> float:
+        if self.task == "regression":
+            return float(2 * self.values.var())
+        return float(1 - ((np.bincount(self.values) / len(self.values)) ** 2).sum())
+
+    @property
+    def remarks(self) -> Iterator[str]:
+        if self.positive_is_guess:
+            yield f"Guessed that '{self.positive}', the rarer class, is positive (--positive overrules)."
+        if lone := [f"'{label}'" for label, count in self.classes.items() if count == 1]:
+            yield f"Only one row has the class {listing(lone, 8)}, so no fold can both learn and score it."
+
+
+def lacks_target(cells: pd.Series, reader: NumberReader, hints: Hints) -> tuple[np.ndarray, list[str]]:
+    """Marks the rows without a target; with a note on any code that was taken for a gap."""
+    if not hints.declared.levels:
+        numbers = reader.read(cells, markers=hints.markers)
+        if not numbers.words.any() and not np.isnan(numbers.values).all():
+            parsed = without_codes(ParsedColumn(cells, hints, numbers.values))
+            # Beside 1 and 2, but no 0, "None" may well be the lowest grade.
+            if len(parsed.distinct) <= MOST_INTEGER_CLASSES and parsed.distinct[0] == 1:
+                _ask_if_class(cells, np.isnan(parsed.values), ("none", "nil"), hints)
+            return np.isnan(parsed.values), parsed.notes
+    categories = hints.categories_of(cells)
+    if categories.names and all(re.fullmatch("[A-Z][A-Za-z]?", name) for name in categories.names):
+        is_na = ("na",) if any(len(name) == 2 for name in categories.names) else ()
+        _ask_if_class(cells, categories.codes < 0, is_na, hints)
+    return categories.codes < 0, []
+
+
+def _ask_if_class(cells: pd.Series, gaps: np.ndarray, markers: tuple[str, ...], hints: Hints) -> None:
+    written = as_text(cells[gaps])
+    doubtful = written[written.str.lower().isin(set(markers) - hints.markers.missing)]
+    if len(doubtful):
+        setting = f"{{{cells.name}: [{doubtful.iloc[0]}]}}"
+        raise UserError(
+            f"Is '{doubtful.iloc[0]}' a class of '{cells.name}', or a gap? It is in "
+            f"{counted(len(doubtful), 'row')}. Set data.not_missing or data.missing_codes to {setting}."
+        )
 
 
 def read_target(
-    cells: pd.Series, reader: NumberReader, task: Task | None, positive: str | None, nominal: bool
+    cells: pd.Series, reader: NumberReader, task: Task | None, positive: str | None, hints: Hints
 ) -> Target:
-    """`cells` has no gaps. `nominal` says that the column was declared to hold categories."""
-    numbers = reader.read(cells)
-    notes: list[str] = []
+    """`cells` has no gaps."""
+    kind = hints.kind or hints.declared.kind
+    if task == "classification" or (task is None and kind == "categorical"):
+        return _classes(cells, hints, positive, [])
+    if hints.declared.codes:  # a labelled scale is predicted by its codes
+        cells = cells.map({label: code for code, label in hints.declared.codes.items()})
+    numbers, notes = reader.read(cells, markers=hints.markers), list[str]()
     if task is None:
-        task, notes = ("classification", []) if nominal else _infer_task(cells, numbers)
+        task, notes = _infer_task(cells, numbers, declared_numeric=hints.declared.kind == "numeric")
     if task == "classification":
-        return _classes(cells, positive, notes)
+        return _classes(cells, hints, positive, notes)
     if positive is not None:
         raise UserError(f"'{cells.name}' is a number to predict, so it has no positive class. See --task.")
     refuse_words(cells, numbers, "Correct or empty that cell, or use --task classification.")
@@ -63,12 +109,16 @@ def read_target(
     return Target(task, numbers.values, notes=notes + numbers.notes)
 
 
-def _infer_task(cells: pd.Series, numbers: Numbers) -> tuple[Task, list[str]]:
+def _infer_task(cells: pd.Series, numbers: Numbers, declared_numeric: bool) -> tuple[Task, list[str]]:
     values = np.unique(numbers.values[~numbers.words])
     count = len(values)
     few = count <= min(MOST_INTEGER_CLASSES, len(cells) / 2)
     if count <= 2 or numbers.words.mean() > 0.5 or (few and numbers.words.any()):
         return "classification", []
+    if declared_numeric:
+        return "regression", [
+            f"The file declares '{cells.name}' numeric, so the task is regression (--task overrules)."
+        ]
     if (values != np.round(values)).any():
         return "regression", [
             f"'{cells.name}' holds fractions, so the task is regression (--task overrules)."
@@ -78,8 +128,8 @@ def _infer_task(cells: pd.Series, numbers: Numbers) -> tuple[Task, list[str]]:
     return task, [f"'{cells.name}' has {count} different integers, so the task is {task} (--task overrules)."]
 
 
-def _classes(cells: pd.Series, wanted: str | None, notes: list[str]) -> Target:
-    levels = find_categories(cells)
+def _classes(cells: pd.Series, hints: Hints, wanted: str | None, notes: list[str]) -> Target:
+    levels = hints.categories_of(cells)
     count = len(levels.keys)
     if count < 2:
         raise UserError(
@@ -95,9 +145,12 @@ def _classes(cells: pd.Series, wanted: str | None, notes: list[str]) -> Target:
         if wanted is not None:
             raise UserError(f"--positive is for two classes, but '{cells.name}' has {count}.")
         return Target("classification", levels.codes, labels, notes=notes)
-    if wanted is not None and level_key(wanted) not in levels.keys:
-        raise unknown("positive class", wanted, labels)
-    key = _evident_positive(*levels.keys) if wanted is None else level_key(wanted)
+    if wanted is None:
+        key = _evident_positive(*levels.keys)
+    else:
+        spellings = (wanted, level_key(wanted), level_key(hints.declared.codes.get(level_key(wanted), "")))
+        if not (key := next((spelling for spelling in spellings if spelling in levels.keys), None)):
+            raise unknown("positive class", wanted, labels)
     positive = str(labels[levels.keys.index(key) if key else int(levels.counts[1] <= levels.counts[0])])
     return Target("classification", levels.codes, labels, positive, not key, notes)
 

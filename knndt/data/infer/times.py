@@ -52,7 +52,7 @@ def _holds_dates(cells: pd.Series, reader: NumberReader) -> bool:
     if _DATE_NAME.search(name_words(str(cells.name))):
         numbers = reader.read(cells)
         present = numbers.values[~np.isnan(numbers.values)]
-        return not len(present) or numbers.words.any() or are_numbered_dates(str(cells.name), present)
+        return not len(present) or bool(numbers.words.any()) or are_numbered_dates(str(cells.name), present)
     if cells.dtype.kind in "biuf":
         return False
     return are_dates([text for text in as_text(cells.iloc[:50]).tolist() if len(text) > 4])

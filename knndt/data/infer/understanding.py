@@ -1,32 +1,33 @@
-"""From a table of raw cells to a dataset: the target, the features, the groups, and what is left out."""
+"""From a table of raw cells to a dataset: the target, the features, the groups, and what is left out.
 
-import hashlib
-import json
-from contextlib import suppress
+Three rules run through this package. The target never decides what is dropped or grouped. Grouping and
+dropping are separate questions. What the file declares wins over what its cells suggest.
+"""
+
 from dataclasses import replace
 
 import numpy as np
 
 from knndt.data import limits
-from knndt.data.dataset import Dataset
-from knndt.data.infer import gaps
-from knndt.data.infer.features import IDENTIFIER, ROW_NUMBER, Feature, read_feature
-from knndt.data.infer.groups import Groups, find_groups, given_groups
-from knndt.data.infer.identifiers import looks_coded, singles_out_people
-from knndt.data.infer.leaks import gives_target_away
+from knndt.data.dataset import Dataset, content_hash
+from knndt.data.infer import cautions, features, gaps
+from knndt.data.infer.dependence import signs_of_dependence
+from knndt.data.infer.groups import GroupFinder, Groups
+from knndt.data.infer.kinds import ParsedColumn, parse_column
+from knndt.data.infer.likeness import Likeness
+from knndt.data.infer.partitions import dense
+from knndt.data.infer.remarks import column_notes
 from knndt.data.infer.roles import Roles, find_roles
 from knndt.data.infer.target import Target, lacks_target, read_target
 from knndt.data.infer.times import find_times, given_times
 from knndt.data.options import DataOptions
+from knndt.data.problems import Problems
 from knndt.data.read.table import RawTable
 from knndt.data.values.numbers import NumberReader
-from knndt.data.values.text import level_key, name_key
+from knndt.data.values.text import name_key
 from knndt.errors import UserError, counted, listing
 from knndt.records import Task
 from knndt.records.data import DataSummary, Dropped
-
-_MOST_NOTES_OF_A_KIND = 8
-_MOST_CAUTIONS = 2
 
 
 def understand(
@@ -37,24 +38,21 @@ def understand(
         columns = listing(table.frame.columns, 100)
         raise UserError(f"Say which column to predict with --target. The columns are: {columns}.")
     reading = _Reading(table, options, roles, limits.FEWEST_ROWS if target_required else 1)
-    try:
+    with reading.problems.noted():
         reading.find_target()
-    except UserError as error:
-        if target_required or options.target or roles.target is None:
-            raise
+    if reading.problems.messages and roles.target and not (target_required or options.target):
         # Nobody asked for this target, so its faults must not stop a description.
-        reading = _Reading(table, options, replace(roles, target=None), 1)
-        reading.notes.append(str(error))
+        faults, reading = reading.problems.messages, _Reading(table, options, replace(roles, target=None), 1)
+        reading.notes += faults
     reading.find_features()
+    reading.problems.refuse()
+    reading.find_groups()
     if target_required and not reading.features:
         left_out = listing(f"'{name}' ({reason})" for name, reason in reading.reasons.items())
         hint = f"Left out: {left_out}; see data.keep." if left_out else "Is data.separator right?"
         raise UserError(f"No column is left to predict from. {hint}")
     reading.drop_sparse_rows()
-    reading.note_columns()
-    reading.find_groups()
-    reading.find_leaks()
-    return reading.dataset(credit)
+    return reading.dataset(credit, must_be_scored=target_required)
 
 
 class _Reading:
@@ -65,169 +63,164 @@ class _Reading:
         self.frame = table.frame
         self.header = list(table.frame.columns) if table.positional else None
         self.reader = NumberReader(table.frame, options.decimal)
-        self.notes = list(table.notes)
-        self.cautions: list[str] = []
+        self.notes, self.problems = list(table.notes), Problems()
         self.rows_read = len(table.frame)
         self.target: Target | None = None
-        self.features: list[Feature] = []  # sorted by name
-        self.reasons: dict[str, str] = {}  # why each other column is left out
-        self.groups: Groups | None = None
+        self.columns: list[ParsedColumn] = []  # all but the target, sorted by name
+        self.looks: dict[str, str | None] = {}  # why each one is no measurement, whatever the user says
+        self.reasons: dict[str, str] = {}  # why a column is left out
+        self.groups = Groups(np.arange(0))
+
+    @property
+    def features(self) -> list[ParsedColumn]:
+        return [column for column in self.columns if column.name not in self.reasons]
 
     def find_target(self) -> None:
-        name = self.roles.target
-        if name and not self.options.target:
-            self.notes.append(f"Took '{name}' as the target (--target overrules).")
-        lacking = lacks_target(self.frame[name], self.reader) if name else np.zeros(len(self.frame), bool)
+        name, lacking = self.roles.target, np.zeros(len(self.frame), bool)
+        if name:
+            if not self.options.target:
+                self.notes.append(f"Took '{name}' as the target (--target overrules).")
+            lacking, notes = lacks_target(self.frame[name], self.reader, self.roles.hints[name])
+            self.notes += notes
         self._leave_out(lacking, f"Left out {counted(lacking.sum(), 'row')} without a value for '{name}'.")
         self._read_target(self.options.task)
 
     def find_features(self) -> None:
         for name in sorted(
-            set(self.frame.columns) - {self.roles.target}, key=lambda name: (name_key(name), name)
+            set(self.frame.columns) - {self.roles.target}, key=lambda one: (name_key(one), one)
         ):
-            if name == self.roles.time:
-                self.reasons[name] = "orders the rows in time"
-            elif name in self.roles.drop:
-                self.reasons[name] = "dropped on request"
-            elif name == self.roles.groups and name not in self.roles.keep:
-                self.reasons[name] = "names the groups"
-            else:
-                self._add(name, self._read(name, name in self.roles.nominal, name in self.roles.keep))
+            column = parse_column(self.frame[name], self.reader, self.roles.hints[name])
+            self.columns.append(column)
+            self.looks[name] = features.why_no_measurement(column)
+            if reason := self._why_left_out(column):
+                self.reasons[name] = reason
+                continue
+            with self.problems.noted():
+                features.refuse_unusable(column)
+        if self.roles.time:
+            with self.problems.noted():
+                given_times(self.frame[self.roles.time], self.reader)
+
+    def find_groups(self) -> None:
+        """A dropped column counts too: leaving out a patient's number does not part the patient's rows."""
+        self.groups = Groups(np.arange(len(self.frame)))
+        if self.options.groups is False:
+            return
+        ids = {
+            name for name, look in self.looks.items() if look in (features.IDENTIFIER, features.ROW_NUMBER)
+        }
+        dates = {name for name, look in self.looks.items() if look == "date or time"} | {self.roles.time}
+        columns = [one for one in self.columns if one.name not in dates or one.name in self.roles.groups]
+        finder = GroupFinder(columns, self.features, ids, len(self.frame))
+        self.groups = finder.given(self.roles.groups) if self.roles.groups else finder.found()
+        for tie in self.groups.ties:
+            if tie.is_plain_id and tie.column.name not in self.roles.keep | self.roles.typed:
+                self.reasons.setdefault(tie.column.name, features.IDENTIFIER)
 
     def drop_sparse_rows(self) -> None:
         if not self.features or not (lost := gaps.sparse_rows(self.features, self.options)).any():
             return
         self._leave_out(lost, gaps.loss_note(lost, self.target))
+        self.groups.codes = dense(self.groups.codes[~lost])
         # On fewer rows a class or a level can vanish, and a column can turn constant.
         self._read_target(self.target.task if self.target else None)
-        columns, self.features = [feature.column for feature in self.features], []
-        for column in columns:
-            self._add(column.name, self._read(column.name, column.kind == "categorical", keep=True))
+        self.columns = [column.without(lost) for column in self.features]
+        self.reasons |= {one.name: reason for one in self.columns if (reason := features.why_empty(one))}
         if not self.features:
             raise UserError("Every column is constant in the rows that are left. Impute the gaps.")
 
-    def note_columns(self) -> None:
-        if self.target and self.target.positive_is_guess:
-            guess = self.target.positive
-            self.notes.append(f"Guessed that '{guess}', the rarer class, is positive (--positive overrules).")
-        self._note_some([note for feature in self.features for note in feature.notes])
-        self._note_some(
-            [
-                f"'{feature.column.name}' is read as a number; list it in data.categorical if it holds codes."
-                for feature in self.features
-                if feature.column.kind == "numeric" and looks_coded(feature.column.name, feature.values)
-            ]
+    def dataset(self, credit: str | None, must_be_scored: bool) -> Dataset:
+        target, groups = (
+            self.target or Target("classification", np.zeros(len(self.frame), np.int64)),
+            self.groups,
         )
-
-    def find_leaks(self) -> None:
-        if not (target := self.target):
-            return
-        for feature in self.features:
-            name = feature.column.name
-            if gives_target_away(feature.values, target):
-                self.cautions.append(
-                    f"'{name}' alone all but gives the target away; --drop it if it is a leak."
-                )
-            elif not self.groups and singles_out_people(feature.values, target):
-                self.cautions.append(
-                    f"Rows that share '{name}' share their target. If they are one person's, the scores are "
-                    "too good: name the person's column with --groups."
-                )
-        self._note_some(self.cautions)
-
-    def find_groups(self) -> None:
-        if self.roles.groups:
-            self.groups = given_groups(self.frame[self.roles.groups])
-            self.notes.append(self.groups.note)
-        elif self.options.groups is not False:
-            self.groups, notes = find_groups(self.frame, list(filter(self._may_group, self.reasons)))
-            self.notes += notes
-
-    def dataset(self, credit: str | None) -> Dataset:
-        target = self.target or Target("classification", np.zeros(len(self.frame), np.int64))
+        records, matrix = [], np.empty((len(self.frame), len(self.features)))
+        for place, column in enumerate(self.features):
+            record, matrix[:, place] = features.as_feature(column, column.name in groups.columns)
+            records.append(record)
+        codes = groups.codes if groups.source else None
+        questions, doubts = self._doubts(matrix, codes)
+        if must_be_scored:
+            self.problems.messages += questions
+            self.problems.refuse()
         if time := self.roles.time:
             times: np.ndarray | None = given_times(self.frame[time], self.reader)
         else:
             time, times = find_times(self.frame.drop(columns=self.roles.target or []), self.reader)
+        grouping = [groups.note(int(groups.codes.max()) + 1)] if groups.source else []
         summary = DataSummary(
-            time=time,
             rows=len(self.frame),
             target=self.roles.target or "",
             task=target.task,
             classes=target.classes,
             positive=target.positive,
             positive_is_guess=target.positive_is_guess,
-            features=[feature.column for feature in self.features],
+            features=records,
             dropped=[
                 Dropped(name=name, reason=self.reasons[name]) for name in sorted(self.reasons, key=name_key)
             ],
-            groups=self.groups.column if self.groups else None,
+            groups=groups.source,
+            group_columns=groups.columns,
+            time=time,
             header=self.header,
             credit=credit,
-            notes=self.notes,
-            cautions=self.cautions[:_MOST_CAUTIONS],
+            notes=[
+                *self.notes,
+                *target.remarks,
+                *column_notes(self.features),
+                *grouping,
+                *questions,
+                *doubts,
+            ],
+            cautions=[*questions, *doubts],
             rows_left_out=self.rows_read - len(self.frame),
         )
-        matrix = np.empty((len(self.frame), len(self.features)))
-        for place, feature in enumerate(self.features):
-            matrix[:, place] = feature.values
-        codes = self.groups.codes if self.groups else None
-        return Dataset(
-            summary,
-            matrix,
-            target.values,
-            target.labels,
-            codes,
-            _hash(summary, matrix, target, codes),
-            times=times,
-        )
+        digest = content_hash(summary, matrix, target.values, target.labels, codes)
+        return Dataset(summary, matrix, target.values, target.labels, codes, digest, _reading(summary), times)
+
+    def _doubts(self, matrix: np.ndarray, codes: np.ndarray | None) -> tuple[list[str], list[str]]:
+        """The questions that must be answered before any score, and the cautions that go with one."""
+        questions = list(self.groups.questions)
+        doubts = [*self.groups.cautions, *cautions.cautions(self.features, self.target)]
+        if self.target and self.features and self.options.groups is not False:
+            suspects = [column for column in self.features if column.name not in self.roles.keep]
+            likeness = Likeness(self.features, len(matrix))
+            for doubt in signs_of_dependence(suspects, matrix, likeness, self.target, codes):
+                (questions if doubt.stops and not self.roles.groups else doubts).append(doubt.text)
+        return questions, doubts
+
+    def _why_left_out(self, column: ParsedColumn) -> str | None:
+        name, roles = column.name, self.roles
+        if name == roles.time:
+            return "orders the rows in time"
+        if name in roles.drop:
+            return "dropped on request"
+        if name in roles.groups and name not in roles.keep:
+            return "names the groups"
+        look = None if name in roles.keep or name in roles.typed else self.looks[name]
+        return features.why_empty(column) or look or gaps.too_sparse(column, self.options)
 
     def _leave_out(self, rows: np.ndarray, note: str) -> None:
+        if (left := len(rows) - rows.sum()) < self.fewest_rows:
+            raise UserError(
+                f"Too few rows: the table has {left} to use, and needs {self.fewest_rows}."
+                + (f" {note}" if rows.any() else "")
+            )
         if rows.any():
             self.frame = self.frame[~rows]
             self.notes.append(note)
-        if len(self.frame) < self.fewest_rows:
-            raise UserError(
-                f"Too few rows: the table has {len(self.frame)} to use, and needs {self.fewest_rows}."
-                + (f" {note}" if rows.any() else "")
-            )
 
     def _read_target(self, task: Task | None) -> None:
         if name := self.roles.target:
-            nominal = name in self.roles.nominal
-            self.target = read_target(self.frame[name], self.reader, task, self.options.positive, nominal)
+            hints = self.roles.hints[name]
+            self.target = read_target(self.frame[name], self.reader, task, self.options.positive, hints)
             self.notes += [note for note in self.target.notes if note not in self.notes]
 
-    def _read(self, name: str, nominal: bool, keep: bool) -> Feature | str:
-        return read_feature(self.frame[name], self.reader, self.target, nominal=nominal, keep=keep)
 
-    def _add(self, name: str, found: Feature | str) -> None:
-        if isinstance(found, str):
-            self.reasons[name] = found
-        elif reason := gaps.too_sparse(found, self.options):
-            self.reasons[name] = reason
-        else:
-            self.features.append(found)
-
-    def _may_group(self, name: str) -> bool:
-        reason: Feature | str = self.reasons[name]
-        if name in self.roles.drop:
-            # Dropping a patient's number does not stop the patient's rows from resembling each other.
-            with suppress(UserError):
-                reason = self._read(name, name in self.roles.nominal, keep=False)
-        return reason == IDENTIFIER or (reason == ROW_NUMBER and self.frame[name].duplicated().any())
-
-    def _note_some(self, notes: list[str]) -> None:
-        self.notes += notes[:_MOST_NOTES_OF_A_KIND]
-        if rest := notes[_MOST_NOTES_OF_A_KIND:]:
-            self.notes.append(f"Held back {counted(len(rest), 'more note')} like these.")
-
-
-def _hash(summary: DataSummary, matrix: np.ndarray, target: Target, groups: np.ndarray | None) -> str:
-    columns = [[name_key(column.name), *map(level_key, column.levels)] for column in summary.features]
-    names = [columns, name_key(summary.target), [level_key(label) for label in target.labels]]
-    digest = hashlib.sha256(json.dumps(names).encode())
-    for values in (matrix, target.values, *([] if groups is None else [groups])):
-        # Adding zero turns -0.0 into 0.0; NaNs, too, come in several bit patterns.
-        digest.update(np.where(np.isnan(values), np.inf, values + 0.0).astype("<f8", copy=False).data)
-    return digest.hexdigest()
+def _reading(summary: DataSummary) -> dict[str, object]:
+    """What changes no training value, but how the model reads new rows."""
+    fields = {"missing_codes", "codes", "order"}
+    own = {
+        column.name: column.model_dump(include=fields, exclude_defaults=True) for column in summary.features
+    }
+    return {name: settings for name, settings in own.items() if settings}

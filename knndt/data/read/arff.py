@@ -5,12 +5,14 @@ import re
 from collections.abc import Iterator
 
 from knndt.data.read.grid import Grid
-from knndt.data.read.table import RawTable, column_names
+from knndt.data.read.table import Declared, RawTable, column_names
+from knndt.data.values.text import tidy
 from knndt.errors import UserError
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)
 _VALUE = re.compile(rf"\s*({_QUOTED}|[^,]*)\s*(?:,|$)")
+_BEFORE_COMMENT = re.compile(rf"((?>{_QUOTED}|.)*?)(?:(?:\s|(?<=['\"]))%.*)?")
 _TYPES = ("{", "numeric", "real", "integer", "string", "date")
 
 Lines = Iterator[tuple[int, str]]
@@ -30,9 +32,16 @@ def read_arff(text: str) -> RawTable:
     return RawTable(
         Grid.of(rows).cells.set_axis(column_names(names), axis=1),
         notes[:3],
-        nominal=[place for place, kind in enumerate(types) if kind.startswith("{")],
+        declared=dict(enumerate(map(_declared, types))),
         last_is_target=True,
     )
+
+
+def _declared(kind: str) -> Declared:
+    if kind.startswith("{"):
+        levels = _VALUE.findall(kind[1:].rpartition("}")[0])
+        return Declared("categorical", [tidy(_unquote(level)) for level in levels if level])
+    return Declared(None if kind.lower().startswith(("string", "date")) else "numeric")
 
 
 def _lines(text: str) -> Lines:
@@ -63,8 +72,10 @@ def _attributes(lines: Lines) -> tuple[list[str], list[str]]:
 def _cells(number: int, line: str, width: int, notes: list[str]) -> list[str]:
     if line.startswith("{"):
         raise UserError(f"Line {number} is in sparse ARFF, which is not read. Save the file as dense ARFF.")
+    if "%" in line:
+        line = _BEFORE_COMMENT.fullmatch(line)[1].rstrip()  # type: ignore[index]
     quoted = "'" in line or '"' in line
-    cells = _VALUE.findall(line) if quoted else line.partition(" %")[0].split(",")
+    cells = _VALUE.findall(line) if quoted else line.split(",")
     if "," not in line:
         cells = re.findall(rf"{_QUOTED}|\S+", line)
     while len(cells) > width and not cells[-1].strip():

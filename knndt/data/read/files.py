@@ -1,25 +1,31 @@
 """From a path to a table, whatever the file's format."""
 
 import gzip
+import re
+import shutil
 import zipfile
 import zlib
 from collections.abc import Callable
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
 
 import chardet
 import pyarrow as pa
 
 from knndt.data import limits
 from knndt.data.options import DataOptions
-from knndt.data.read import workbook
+from knndt.data.read import statistical, workbook
 from knndt.data.read.arff import is_arff, read_arff
 from knndt.data.read.delimited import read_delimited
 from knndt.data.read.grid import Grid
 from knndt.data.read.table import RawTable, from_frame
-from knndt.errors import UserError
+from knndt.errors import UserError, listing
 
 # Left to choose among all code pages, the library takes short Western files for Asian or Arabic ones.
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+_NO_TABLE = re.compile(
+    r"(^|/)(\.[^./]|__MACOSX|readme|licen[cs]e|index$)|\.(names|md|pdf|docx?|html?|zip)$", re.IGNORECASE
+)
 
 
 def read_table(path: Path, options: DataOptions, find_table: Callable[[Grid], RawTable]) -> RawTable:
@@ -35,6 +41,8 @@ def read_table(path: Path, options: DataOptions, find_table: Callable[[Grid], Ra
 
 def _read(path: Path, options: DataOptions, find_table: Callable[[Grid], RawTable]) -> RawTable:
     suffix = path.suffix.lower()
+    if suffix == ".zip":
+        return _read_zip(path, options, find_table)
     if suffix in workbook.SUFFIXES:
         grid, notes = workbook.read_sheet(path, options.sheet)
         table = find_table(grid)
@@ -44,10 +52,31 @@ def _read(path: Path, options: DataOptions, find_table: Callable[[Grid], RawTabl
         raise UserError(f"'{path.name}' is not a spreadsheet, so it has no sheet '{options.sheet}'.")
     if suffix in (".parquet", ".pq"):
         return _read_parquet(path)
+    if suffix in statistical.READERS:
+        return statistical.read_statistical(path, options.encoding)
     text = _read_text(path, options.encoding)
     if is_arff(text) or suffix == ".arff":
         return read_arff(text)
     return find_table(read_delimited(text, options.separator))
+
+
+def _read_zip(path: Path, options: DataOptions, find_table: Callable[[Grid], RawTable]) -> RawTable:
+    with zipfile.ZipFile(path) as archive, TemporaryDirectory() as folder:
+        tables = [
+            one for one in archive.infolist() if not one.is_dir() and not _NO_TABLE.search(one.filename)
+        ]
+        if len(tables) != 1:
+            held = f"several files ({listing(one.filename for one in tables)})" if tables else "no table"
+            raise UserError(f"'{path.name}' holds {held}. Unpack it, and name the table.")
+        limits.check_bytes(tables[0].file_size)
+        # The name inside is not to be trusted as a path.
+        unpacked = Path(folder, "table" + re.sub(r"[^\w.]", "", PurePosixPath(tables[0].filename).suffix))
+        try:
+            with archive.open(tables[0]) as source, unpacked.open("wb") as copy:
+                shutil.copyfileobj(source, copy)
+        except RuntimeError as error:  # a password, or a rare compression
+            raise UserError(f"Cannot unpack '{path.name}': {error}.") from error
+        return _read(unpacked, options, find_table)
 
 
 def _read_parquet(path: Path) -> RawTable:
@@ -75,5 +104,5 @@ def _read_text(path: Path, encoding: str | None) -> str:
     except (UnicodeError, LookupError) as error:
         raise UserError(
             f"'{path.name}' is not text that can be read ({error}). "
-            "Save it as CSV, ARFF, xlsx or Parquet, or set data.encoding."
+            "Save it as CSV, xlsx or another format that is read, or set data.encoding."
         ) from error

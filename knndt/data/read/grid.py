@@ -1,7 +1,7 @@
 """The rows of a text file or a sheet, before it is known where the table in them starts and ends."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 
 import numpy as np
@@ -23,6 +23,9 @@ class Grid:
     filled: np.ndarray  # marks the cells that are not ""
     lengths: np.ndarray  # each row's number of cells, empty ones included
     blanks: pd.Series  # the same for the rows with no value, which are not among `cells`; by line
+    spans: list[tuple[int, int, int]] = field(
+        default_factory=list
+    )  # merged cells: line, first and last place
 
     @classmethod
     def of(cls, rows: Iterable[tuple[int, Sequence[str]]], unit: str = "line") -> "Grid":
@@ -45,19 +48,28 @@ class Grid:
     def top(self, count: int) -> list[list[str]]:
         return self.cells.head(count).to_numpy().tolist()
 
-    def table(self, start: int, has_header: bool, width: int | None = None) -> RawTable:
-        """The table whose first row, header or data, is `start`."""
+    def table(
+        self, start: int, has_header: bool, width: int | None = None, names: list[str] | None = None
+    ) -> RawTable:
+        """The table whose first row, header or data, is `start`. `names` also covers the row above."""
         first = start + has_header
         end = self._end(first)
         shift = int(has_header and self._has_row_names(start, end))
-        width = width or self._width(start, end, has_header) + shift
-        self._refuse_longer(first, end, width)
+        width = width or self._width(start - bool(names), end, has_header + bool(names)) + shift
+        beside = self._remarks_beside(start, first, end, width)
         written = ([""] * shift + self.cells.iloc[start].tolist())[:width] if has_header else [""] * width
         # Spreadsheets often leave their first columns empty, as a margin.
-        margin = int(self.filled[start:end].any(axis=0).argmax()) if has_header else 0
+        margin = int(self.filled[start - bool(names) : end].any(axis=0).argmax()) if has_header else 0
         frame = self.cells.iloc[first:end].reindex(columns=range(margin, width), fill_value="")
-        table = RawTable(frame.set_axis(column_names(written[margin:]), axis=1), positional=not has_header)
-        table.notes += self._layout_notes(start, first, end, width)
+        for line, left, right in self.spans:
+            if line in frame.index and margin <= left < width:
+                frame.loc[line, left:right] = frame.loc[line, left]
+        table = RawTable(
+            frame.set_axis(column_names((names or written)[margin:width]), axis=1), positional=not has_header
+        )
+        table.notes += self._layout_notes(start - bool(names), first, end, width) + beside
+        if names:
+            table.notes.append("Joined the two rows of the header.")
         table.empty_rows = self._empty_rows(start, end, has_header, width)
         if has_header:
             _skip_repeated_headers(table, written[margin:])
@@ -115,25 +127,33 @@ class Grid:
         cell = self.cells.iloc[row, int(self.filled[row].argmax())]
         return " " in cell or not any(character.isalnum() for character in cell)
 
-    def _width(self, start: int, end: int, has_header: bool) -> int:
+    def _width(self, start: int, end: int, header_rows: int) -> int:
         """Up to the last column that is named, or that most rows reach and some fill."""
         filled = self.filled[start:end]
-        if has_header:
-            shown = filled[0] | (filled.mean(axis=0) > 0.5)
-            reach = self.lengths[start]
+        if header_rows:
+            shown = filled[:header_rows].any(axis=0) | (filled.mean(axis=0) > 0.5)
+            reach = self.lengths[start : start + header_rows].max()
         else:
             shown, reach = filled.any(axis=0), np.bincount(self.lengths[start:end]).argmax()
         return int(np.flatnonzero(shown[:reach]).max(initial=0)) + 1
 
-    def _refuse_longer(self, first: int, end: int, width: int) -> None:
-        longer = np.flatnonzero(self.filled[first:end, width:].any(axis=1))
-        if len(longer):
-            row = first + longer[0]
+    def _remarks_beside(self, start: int, first: int, end: int, width: int) -> list[str]:
+        """In text, a cell past the others' last separator may instead have pushed its row along."""
+        longer = first + np.flatnonzero(self.filled[first:end, width:].any(axis=1))
+        if not len(longer):
+            return []
+        usual = min(self.lengths[start], np.median(self.lengths[first:end]))
+        if len(pushed := longer[self.lengths[longer] > usual]):
+            row = pushed[0]
             raise UserError(
                 f"{str(self.cells.index.name).capitalize()} {self.cells.index[row]} has "
                 f"{np.flatnonzero(self.filled[row])[-1] + 1} cells, but the table has {width}. "
                 "Name every column and quote cells that hold the separator, or set data.separator."
             )
+        count, row = int(self.filled[longer, width:].sum()), longer[0]
+        place = f"{self.cells.index.name} {self.cells.index[row]}"
+        column = width + self.filled[row, width:].argmax() + 1
+        return [f"Skipped {counted(count, 'cell')} beside the table (first: {place}, column {column})."]
 
 
 def _flatten(rows: Iterable[tuple[int, Sequence[str]]]) -> tuple[np.ndarray, np.ndarray, pa.Array]:

@@ -22,14 +22,56 @@ def find_table(grid: Grid, options: DataOptions) -> RawTable:
     start, looks_like_header = _find_start(rows, options)
     has_header = looks_like_header if options.header is None else options.header
     # Named columns count even if the last ones are empty throughout.
-    named = not has_header and options.columns and len(options.columns) == grid.lengths[start]
+    named = options.columns and len(options.columns) == grid.lengths[start]
+    if has_header:
+        start, names = two_row_header(grid, rows, start) or (start, None)
+        return grid.table(start, has_header, names=names)
     table = grid.table(start, has_header, len(options.columns or []) if named else None)
-    if not has_header and not options.columns:
+    if not options.columns:
         table.notes.append(
             f"The file has no header, so its columns are c1 to c{table.frame.shape[1]} "
             "(data.columns names them; data.header overrules)."
         )
     return table
+
+
+def two_row_header(grid: Grid, rows: list[Row], start: int) -> tuple[int, Row] | None:
+    """The lower row and the joined names, if the header at `start` goes on below it or began above it."""
+    numeric = _numeric_places(rows[len(rows) // 2 :])
+    below = rows[start + 1] if start + 2 < len(rows) and rows[start + 1] != rows[start] else []
+    under = [below[place] for place in numeric if below and below[place]]
+    # Units, or the names under a heading. A first row of data with a typo in it has numbers too.
+    if (
+        len(under) > 1
+        and all(is_word(cell) and cell[0] not in "<>" for cell in under)
+        and not (any(map(is_number, below)) or _repeats_below(rows, start + 1))
+    ):
+        start += 1
+    elif not start or not _heads(grid, rows, start):
+        return None
+    upper, lower = list(rows[start - 1]), rows[start]
+    for line, first, last in grid.spans:
+        if line == grid.cells.index[start - 1]:
+            upper[first : last + 1] = [upper[first]] * (last + 1 - first)
+    for place in range(1, len(upper)):
+        if not upper[place] and lower[place] and lower.count(lower[place]) > 1:
+            upper[place] = upper[place - 1]  # text files cannot merge cells
+    return start, [" ".join(dict.fromkeys(filter(None, pair))) for pair in zip(upper, lower, strict=True)]
+
+
+def _heads(grid: Grid, rows: list[Row], start: int) -> bool:
+    """Whether the row above a header is part of it: a title stays in the first columns."""
+    upper, lower, lines = rows[start - 1], rows[start], grid.cells.index
+    if lines[start] > lines[start - 1] + 1 or not any(upper[2:]):
+        return False
+    names = [name for name in lower if name]
+    merged = any(line == lines[start - 1] and first > 0 for line, first, _ in grid.spans)
+    completes = any(over and not name for over, name in zip(upper, lower, strict=True)) and _count(upper) > 2
+    return (
+        len(set(names)) < len(names)
+        or merged
+        or (completes and _extent(upper) <= max(map(_extent, rows[start:])))
+    )
 
 
 def is_word(cell: str) -> bool:

@@ -9,6 +9,18 @@ import pandas as pd
 
 from knndt.data.values.text import name_key, tidy
 from knndt.errors import UserError, listing, unknown
+from knndt.records.data import Kind
+
+
+@dataclass(frozen=True)
+class Declared:
+    """What a file says about one of its columns."""
+
+    kind: Kind | None = None
+    levels: list[str] = field(default_factory=list)
+    ordered: bool = False
+    codes: dict[str, str] = field(default_factory=dict)  # from a stored code to its level
+    missing: list[str] = field(default_factory=list)  # codes that are gaps
 
 
 @dataclass
@@ -16,7 +28,7 @@ class RawTable:
     frame: pd.DataFrame  # its index is each row's line or row number, for messages
     notes: list[str] = field(default_factory=list)
     positional: bool = False  # the column names are not the file's own
-    nominal: list[int] = field(default_factory=list)  # places of columns declared to be categories
+    declared: dict[int, Declared] = field(default_factory=dict)  # by the column's place
     last_is_target: bool = False
     empty_rows: list[int] = field(default_factory=list)  # the lines, not in `frame`, of rows with no value
 
@@ -64,5 +76,11 @@ def with_plain_axes(frame: pd.DataFrame) -> pd.DataFrame:
 
 def from_frame(frame: pd.DataFrame) -> RawTable:
     frame = with_plain_axes(frame)
-    nominal = [place for place, kind in enumerate(frame.dtypes) if isinstance(kind, pd.CategoricalDtype)]
-    return RawTable(frame, nominal=nominal)
+    declared = {
+        place: Declared(
+            "categorical", [tidy(level) for level in kind.categories.astype("str")], bool(kind.ordered)
+        )
+        for place, kind in enumerate(frame.dtypes)
+        if isinstance(kind, pd.CategoricalDtype)
+    }
+    return RawTable(frame, declared=declared)

@@ -1,0 +1,110 @@
+"""Signs in the target that rows belong together, though no groups hold them. They ask, and never group."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from knndt.data.duplicates import bundles, first_copies, first_rows
+from knndt.data.infer.cautions import sorted_rows
+from knndt.data.infer.identifiers import MORE_THAN_A_CALENDAR
+from knndt.data.infer.kinds import ParsedColumn
+from knndt.data.infer.likeness import Likeness
+from knndt.data.infer.target import Target
+from knndt.data.infer.twins import nearest
+
+_FEWEST_ROWS = 20
+_NEIGHBOURS = 30
+_ROWS_SAMPLED = 400
+_IF_INDEPENDENT = "If the rows are independent, set data.groups: false."
+
+
+class Sign(NamedTuple):
+    text: str
+    stops: bool  # no score is given until it is answered; otherwise it is a caution
+
+
+def signs_of_dependence(
+    suspects: Sequence[ParsedColumn],
+    matrix: np.ndarray,
+    likeness: Likeness,
+    target: Target,
+    groups: np.ndarray | None,
+) -> Iterator[Sign]:
+    together = bundles(first_copies(matrix), groups)
+    if marks := [column for column in suspects if _marks_people(column, target, together)]:
+        for column in marks[:3]:
+            yield Sign(
+                f"Rows that share '{column.name}' share their target. Is it a patient's code? If so, the "
+                "scores are too good until --groups names it. If not, list it in data.keep.",
+                # Text that decides the target may be a diagnosis. A number does not, in no order.
+                stops=column.categories is None and groups is None,
+            )
+    elif _is_oversampled(matrix, target, together):
+        yield Sign(
+            "Nearly every row of a class is there several times. Was the table oversampled? Copies make "
+            f"any score too good, so give the original rows. {_IF_INDEPENDENT}",
+            stops=True,
+        )
+    elif _has_hidden_twins(likeness, target, together):
+        yield Sign(
+            "A row's closest match shares its target, but other close rows do not. Are there several rows "
+            "for each patient? Then the scores are too good until --groups names the patient's column. "
+            + _IF_INDEPENDENT,
+            # In two or three columns, a fine pattern such as a spiral looks the same.
+            stops=matrix.shape[1] > 3 and groups is None,
+        )
+
+
+def _marks_people(column: ParsedColumn, target: Target, together: np.ndarray) -> bool:
+    """Whether rows in different `together` that share one of many codes share their target, in no order."""
+    if len(column.distinct) <= MORE_THAN_A_CALENDAR or not (column.is_whole or column.categories):
+        return False
+    if column.categories is None and (column.tally[1] == 1).mean() > 0.35:
+        return False  # a measurement has many rare values
+    codes = column.codes
+    rows = sorted_rows(codes)
+    rows = rows[codes[rows] >= 0]
+    differences = target.differences(rows[:-1], rows[1:])
+    same_code = codes[rows[:-1]] == codes[rows[1:]]
+    parted = same_code & (together[rows[:-1]] != together[rows[1:]])
+    chance = target.difference_by_chance
+    enough = parted.sum() >= max(_FEWEST_ROWS, len(codes) / 4) and (
+        not target.labels or chance * parted.sum() >= 8
+    )
+    return bool(
+        enough
+        and differences[parted].mean() < 0.15 * chance
+        and differences[~same_code].mean() > 0.5 * chance
+    )
+
+
+def _has_hidden_twins(likeness: Likeness, target: Target, together: np.ndarray) -> bool:
+    """Whether a row's nearest neighbour tells its target, while those a little further off tell nothing."""
+    rows = np.unique(together, return_index=True)[1]
+    if len(rows) < 2 * _NEIGHBOURS * max(2, len(target.labels)):  # a small class would look the same
+        return False
+    sample = np.random.default_rng(0).permutation(len(rows))[:_ROWS_SAMPLED]
+    neighbours = rows[nearest(likeness.points(rows, only_fine=False), sample, _NEIGHBOURS)[0]]
+    differences = target.differences(rows[sample, None], neighbours)
+    first, further = differences[:, 0].mean(), differences[:, _NEIGHBOURS // 2 :].mean()
+    chance = target.difference_by_chance
+    enough = not target.labels or chance * len(sample) >= 30
+    return bool(enough and first < 0.45 * chance and further > 0.92 * chance)
+
+
+def _is_oversampled(matrix: np.ndarray, target: Target, together: np.ndarray) -> bool:
+    """Whether some class has hardly a row that stands alone, though its columns would give it many."""
+    patterns = first_rows(matrix if target.labels else np.column_stack([matrix, target.values]))
+    parted = together != together[patterns]
+    classes = target.values if target.labels else np.zeros(len(matrix), int)
+    for code in np.unique(classes[parted]):
+        rows = classes == code
+        counts = np.unique(patterns[rows], return_counts=True)[1]
+        if len(counts) < 12 or (counts == 1).mean() > 0.15 or parted[rows].mean() < 0.25:
+            continue
+        shuffled = np.random.default_rng(0).permuted(matrix[rows], axis=0)
+        by_chance = np.unique(first_rows(shuffled), return_counts=True)[1]
+        if (by_chance == 1).sum() >= 10 + 4 * (counts == 1).sum() and (by_chance == 1).mean() > 0.25:
+            return True
+    return False

@@ -1,0 +1,67 @@
+"""SPSS, Stata and SAS files, with their value labels and the gaps that they declare."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from knndt.data import limits
+from knndt.data.read.table import Declared, RawTable, from_frame
+from knndt.data.values.text import level_key, tidy
+from knndt.errors import UserError
+
+# By a file's ending, the name of pyreadstat's reader.
+READERS = {
+    ".sav": "read_sav",
+    ".zsav": "read_sav",
+    ".por": "read_por",
+    ".dta": "read_dta",
+    ".sas7bdat": "read_sas7bdat",
+    ".xpt": "read_xport",
+}
+
+
+def read_statistical(path: Path, encoding: str | None) -> RawTable:
+    import pyreadstat
+
+    reader = READERS[path.suffix.lower()]
+    settings: dict[str, Any] = {"encoding": encoding} if encoding else {}
+    if reader == "read_sav":
+        settings["user_missing"] = True  # so that the codes are known again in new rows
+    catalogues = (path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat"))
+    try:
+        shape = getattr(pyreadstat, reader)(path, metadataonly=True, **settings)[1]
+        limits.check_shape(shape.number_rows or 0, shape.number_columns)
+        frame, about = getattr(pyreadstat, reader)(path, **settings)
+        labels = about.variable_value_labels
+        if reader == "read_sas7bdat" and (catalogue := next(filter(Path.is_file, catalogues), None)):
+            formats = pyreadstat.read_sas7bcat(catalogue, **settings)[1].value_labels
+            labels = {name: formats.get(form, {}) for name, form in about.variable_to_label.items()}
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
+        raise UserError(f"Cannot read '{path.name}': {error}.") from error
+    table = from_frame(frame)
+    for place, name in enumerate(frame.columns):
+        ranges = about.missing_ranges.get(name, [])
+        cells, table.declared[place] = _labelled(table.frame.iloc[:, place], labels.get(name, {}), ranges)
+        table.frame.isetitem(place, cells)
+    return table
+
+
+def _labelled(
+    cells: pd.Series, labels: dict[Any, str], gaps: list[dict[str, Any]]
+) -> tuple[pd.Series, Declared]:
+    """A column is categorical if every value has a label. A scale may label only its ends."""
+    present = cells.dropna().unique().tolist()
+    known = {*present, *labels, *(gap[end] for gap in gaps for end in ("lo", "hi"))} - {
+        float("inf"),
+        -float("inf"),
+    }
+    missing = [value for value in known if any(gap["lo"] <= value <= gap["hi"] for gap in gaps)]
+    if missing:
+        cells = cells.mask(cells.isin(missing))
+    codes = sorted(map(level_key, missing))
+    labels = {code: tidy(label) for code, label in labels.items() if code not in missing}
+    if not labels or not set(present) - {*missing, ""} <= labels.keys():
+        return cells, Declared(missing=codes)
+    spelt = {level_key(code): label for code, label in labels.items()}
+    return cells.map(labels), Declared("categorical", list(labels.values()), codes=spelt, missing=codes)
