@@ -120,9 +120,9 @@ def test_predict_takes_next_months_file_as_it_comes(export, tmp_path):
 
 
 def test_predict_points_out_columns_unlike_the_training_tables(export, tmp_path):
-    clinic().assign(signal=lambda rows: rows["signal"] + 100, noise=np.nan, pain="new").to_csv(
-        tmp_path / "odd.csv"
-    )
+    clinic().assign(
+        signal=lambda rows: rows["signal"] + 100, noise=np.nan, pain=["new", "mild", "mild"] * 40
+    ).to_csv(tmp_path / "odd.csv")
     notes = knndt("predict", export, tmp_path / "odd.csv").errors
     assert "'signal' is outside its training range" in notes and "'noise' is missing in 120 of 120" in notes
     assert "'pain' has a category that training never saw" in notes

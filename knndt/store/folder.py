@@ -117,10 +117,16 @@ class StudyFolder:
     def record(self) -> StudyRecord:
         return read_record(StudyRecord, self.path / "study.json")
 
+    @property
+    def has_record(self) -> bool:
+        with suppress(UserError):
+            return bool(self.record)
+        return False
+
     @cached_property
     def name(self) -> StudyName:
         """Known even if the record is damaged, so that the study can be named and deleted."""
-        with suppress(UserError):
+        if self.has_record:
             return StudyName(self.record.dataset, self.record.model, self.record.id)
         label, (both, _, study_id) = first_study_name(self.journal), self.path.name.rpartition("_")
         for space in re.finditer(" ", label):

@@ -95,12 +95,12 @@ class Workspace:
 
     def folders(self, datasets: Sequence[str] = ()) -> list[StudyFolder]:
         """Those of `every_folder` whose record can be read, finished or not."""
-        return list(filter(_has_record, self.every_folder(datasets)))
+        return [folder for folder in self.every_folder(datasets) if folder.has_record]
 
     def folders_of(self, dataset: str) -> list[StudyFolder]:
         """As `folders`, but it reads no other dataset's, and there may be none."""
         named = self._folders_like(f"{file_name(dataset)}_*")
-        return [folder for folder in named if _has_record(folder) and folder.record.dataset == dataset]
+        return [folder for folder in named if folder.has_record and folder.record.dataset == dataset]
 
     def _folders_like(self, pattern: str) -> list[StudyFolder]:
         paths = [
@@ -158,13 +158,6 @@ class Workspace:
         return UserError(
             f"No search has finished in {self.root}. Start one with `knndt run`, or name another --workspace."
         )
-
-
-def _has_record(folder: StudyFolder) -> bool:
-    try:
-        return bool(folder.record)
-    except UserError:
-        return False
 
 
 def _write_record(folder: Path, record: StudyRecord) -> None:

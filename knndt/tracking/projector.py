@@ -4,8 +4,8 @@ Every step compares what the store holds with what the folder says, and writes t
 same code logs a running study, mends what a kill left, and rebuilds a lost store.
 """
 
-from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -94,21 +94,25 @@ class Projector:
         changed = set()
         for folder in folders:
             self._damage.pop(folder.path, None)
-            try:
+            budgets: list[FinishedStudy] = []
+            with self._noting(UserError, folder):
                 budgets = self._sound_budgets(folder)
-            except UserError as damage:
-                self._damage[folder.path] = str(damage)
+            if not folder.has_record:
                 continue
-            try:
+            with self._noting(DamagedFile, folder):  # the trials may be sound where the results are not
                 self._publish_trials(experiments, folder, budgets[-1] if budgets else None)
-            except DamagedFile as damage:
-                self._damage[folder.path] = str(damage)
-                continue
-            if budgets:
+            if budgets and folder.path not in self._damage:
                 self._publish_results(experiments, budgets)
                 changed.add(folder.record.dataset)
         if changed or views.tag(views.LEADERBOARD) not in experiments.ready(LEADERBOARD).tags:
             update_standings(self._store, self._destination, changed)
+
+    @contextmanager
+    def _noting(self, kind: type[UserError], folder: StudyFolder) -> Iterator[None]:
+        try:
+            yield
+        except kind as damage:
+            self._damage.setdefault(folder.path, str(damage))
 
     def _sound_budgets(self, folder: StudyFolder) -> list[FinishedStudy]:
         """The study as of each finished budget. A damaged file must never replace a store's sound copy."""
