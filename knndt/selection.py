@@ -31,12 +31,6 @@ class Criteria(NamedTuple):
             raise all_failed(candidates)
         return losses
 
-    def standard_error(self, fold_scores: Sequence[float] | np.ndarray) -> float:
-        """0 for a single split."""
-        if len(fold_scores) < 2:
-            return 0.0
-        return corrected_standard_error(fold_scores, 1 / (min(len(fold_scores), self.protocol.folds) - 1))
-
 
 @dataclass(frozen=True)
 class Selection:
@@ -61,7 +55,8 @@ def one_standard_error(candidates: Sequence[Candidate], criteria: Criteria) -> l
     if len(leader.fold_scores) < 2:
         return [leader]
     losses = criteria.losses(candidates)
-    reach = criteria.losses([leader])[0] + criteria.standard_error(leader.fold_scores)
+    folds = min(len(leader.fold_scores), criteria.protocol.folds)
+    reach = criteria.losses([leader])[0] + corrected_standard_error(leader.fold_scores, 1 / (folds - 1))
 
     def key(place: int) -> tuple[Any, ...]:
         params = candidates[place].params

@@ -5,11 +5,13 @@ Variety is what helps, so trials that differ only in free parameters, such as K,
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from knndt.families.base import Family
 from knndt.records.study import Candidate
 from knndt.selection import Criteria, Selection, finalists
 
-MOST_MEMBERS = 8
+MOST_MEMBERS = 6
 MOST_STANDARD_ERRORS = 2  # behind the best, on the same folds
 
 
@@ -17,9 +19,12 @@ def members(candidates: Sequence[Candidate], criteria: Criteria) -> list[Candida
     leader, *others = finalists(candidates, criteria)[:MOST_MEMBERS]
 
     def keeps_up(other: Candidate) -> bool:
-        gaps = [own - best for own, best in zip(other.fold_scores, leader.fold_scores, strict=True)]
-        error = criteria.standard_error(gaps)
-        return len(gaps) < 2 or abs(other.value - leader.value) <= MOST_STANDARD_ERRORS * error
+        gaps = np.subtract(other.fold_scores, leader.fold_scores)
+        if len(gaps) < 2:
+            return True
+        # Repeats score the same rows again, so only one repeat's folds count as evidence.
+        error = gaps.std(ddof=1) / np.sqrt(min(len(gaps), criteria.protocol.folds))
+        return bool(abs(gaps.mean()) <= MOST_STANDARD_ERRORS * error)
 
     return [leader, *filter(keeps_up, others)]
 

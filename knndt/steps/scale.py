@@ -8,11 +8,16 @@ from knndt.steps.base import Context, Step, Values
 TERMS = {
     "rank": "replaces each value by its mid-rank among the training values",
     "discriminant": "standardises the features and appends their least-squares projection onto the target",
+    "log": "standardises the logarithms of the shifted features",
+    "logistic": "appends a penalised linear model's scores to the standardised logarithms",
+    "importance": "weights mid-ranks by the features' importance in extremely randomised trees",
+    "importance_logistic": "weights the logarithms by that importance and appends the linear model's scores",
+    "nca": "maps the logarithms linearly by neighbourhood components analysis",
 }
 
 
 def build(context: Context, scaler: str) -> FeatureScaler | None:
-    return None if scaler == "none" else FeatureScaler(scaler, context.task)
+    return None if scaler == "none" else FeatureScaler(scaler, context.task, context.seed)
 
 
 def words(values: Values, data: DataSummary) -> str:
