@@ -58,7 +58,7 @@ def _baseline(record: StudyRecord, held: HeldOut, scores: Scores) -> HeldOut:
 
 
 def stand_in_groups(
-    arrays: dict[str, np.ndarray], record: StudyRecord, result: dict[str, Any], folds: Path
+    arrays: dict[str, Any], record: StudyRecord, result: dict[str, Any], folds: Path
 ) -> dict[str, Any]:
     """`HeldOut.groups` and `design_effect`. Format 1 kept only the number of groups."""
     rows, protocol = arrays["rows"], record.protocol
