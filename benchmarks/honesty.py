@@ -152,7 +152,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", nargs="+", default=list(REDUCED_SPACES))
     parser.add_argument("--scenarios", nargs="+", default=list(SCENARIOS), choices=SCENARIOS, metavar="NAME")
-    parser.add_argument("--tables", type=int, default=200, help="per scenario")
+    parser.add_argument("--tables", type=int, default=140, help="per scenario")
     parser.add_argument("--noise-tables", type=int, default=40)
     asked, parallel = parser.parse_args(), Parallel(-1)
     if asked.noise_tables:

@@ -38,11 +38,12 @@ class Judge:
     splits: list[Split]
     groups: np.ndarray  # per row of the table
     test_share: float
+    stratified_from: int  # as in HeldOut
 
     @classmethod
     def of(cls, plan: StudyPlan) -> Self:
         metrics, folds = list(METRICS_BY_TASK[plan.learner.task]), plan.folds
-        return cls(metrics, folds.outer, folds.groups, folds.protocol.test_share)
+        return cls(metrics, folds.outer, folds.groups, folds.protocol.test_share, plan.record.data.rows)
 
     def judge(self, problem: Problem, predictions: Sequence[Predictions]) -> Judgement:
         """Each split's predictions.
@@ -71,6 +72,7 @@ class Judge:
                 predictions=np.concatenate([own.values for own in predictions]),
                 decisions=np.concatenate([own.decided() for own in predictions]),
                 groups=self.groups[rows],
+                stratified_from=self.stratified_from,
             ),
             positive=problem.positive,
             test_share=self.test_share,

@@ -8,7 +8,7 @@ search/metrics.py computes the scores themselves. This file needs NumPy alone, a
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -29,6 +29,7 @@ class Influence:
     surprises: np.ndarray | float = 0.0
     down: float = 0.0
     up: float = 0.0
+    worst: float = 0.0  # like `up`, for a model's own score alone
     is_difference: bool = False
 
     def __sub__(self, other: "Influence") -> "Influence":
@@ -111,7 +112,9 @@ class Influences:
         return self._mean(squares - 2 * self._of_truth, squares - 2 * self._of_another, scale)
 
     def _log_loss(self) -> Influence:
-        return self._mean(-np.log(self._of_truth.clip(EPSILON)), -np.log(self._of_another.clip(EPSILON)))
+        own = self._mean(-np.log(self._of_truth.clip(EPSILON)), -np.log(self._of_another.clip(EPSILON)))
+        # One miss at a probability of 0 costs as much as a hundred rows, however seldom the model risks it.
+        return replace(own, worst=float(np.max(own.surprises)))
 
     def _accuracy(self) -> Influence:
         right = self.held.decisions == self.held.truth

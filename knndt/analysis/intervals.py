@@ -17,9 +17,9 @@ from knndt.records.results import Estimate, HeldOut
 from knndt.records.study import StudyRecord
 
 TAIL = 0.025
-# With several splits, the rows that score one train the others. No formula gives the variance that this adds
-# (Bengio and Grandvalet, 2004), so this factor on n_test / n_train was chosen by simulation.
-CROSSED_SPLITS = 2
+# No formula gives the variance that training adds (Bengio and Grandvalet, 2004), so these factors on
+# n_test / n_train were chosen by simulation. Repeats average out some of it, and a single split has less.
+TRAINING_FACTOR, TRAINING_FACTOR_WITHOUT_REPEATS = 2, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,11 +88,14 @@ class _Design:
         ]
         self.groups = sizes.sum() ** 2 / (sizes @ sizes)  # unequal ones count for fewer, after Kish
         self.inflation = float(held.design_effect) * self.groups / max(self.groups - 1, 1)
-        self.training_share = test_share * (CROSSED_SPLITS if len(self.split_sizes) > 1 else 1)
+        one_pass = len(self.split_sizes) > 1 and self.repeats == 1
+        self.training_share = test_share * (TRAINING_FACTOR_WITHOUT_REPEATS if one_pass else TRAINING_FACTOR)
 
         has_classes = held.predictions.shape[1] > 1
         self.stratum = held.truth if has_classes else np.zeros_like(held.rows)
         self.stratum_sizes = np.maximum(np.bincount(self.stratum), 1)
+        # A stratified fifth has the whole table's class shares, and so only the table's doubt about them.
+        self.share_doubt = np.sqrt(self.rows / max(int(held.stratified_from), self.rows))
         # A row that the sample lacks would bring its like along, as far as a group's targets are alike.
         target = held.truth == self.stratum_sizes.argmax() if has_classes else held.truth
         centred = target - target.mean()
@@ -102,12 +105,14 @@ class _Design:
 
     def margins(self, influence: Influence) -> tuple[float, float]:
         """How far the interval reaches below the score, and above it."""
-        t, by_group = _student(self.groups), np.bincount(self.group, influence.values)
-        sampling = self.variance(influence.values)
+        of_class = (np.bincount(self.stratum, influence.values) / self.stratum_sizes)[self.stratum]
+        rest = influence.values - of_class
+        values = rest + self.share_doubt * of_class
+        t, by_group, sampling = _student(self.groups), np.bincount(self.group, values), self.variance(values)
         skew = by_group @ np.square(by_group) * self.inflation**2
-        training = self._training_margin(influence.values)
+        training = self._training_margin(rest)
         margins = []
-        for side, step in ((-1, influence.down), (1, influence.up)):
+        for side, step in ((-1, influence.down), (1, max(influence.up, influence.worst))):
             surprise = np.sqrt(np.mean(np.square(np.maximum(side * influence.surprises, 0))))
             unseen = max(step, surprise) * self.alike
             # As in Wilson's interval, the variance is that at the interval's end. It changes at this slope.
@@ -123,10 +128,8 @@ class _Design:
         by_group = np.bincount(self.group, values)
         return by_group @ by_group * self.inflation
 
-    def _training_margin(self, values: np.ndarray) -> float:
-        """For the final model not being the models that were scored."""
-        # The class shares' part is known in full, and is the same in every stratified split.
-        rest = values - (np.bincount(self.stratum, values) / self.stratum_sizes)[self.stratum]
+    def _training_margin(self, rest: np.ndarray) -> float:
+        """For the final model not being the models that were scored. `rest` leaves out the class shares."""
         parts = np.bincount(self.group_in_split, rest)
         of_one_repeat = parts @ parts * self.repeats * self.inflation
         margin = _student(self.groups) * np.sqrt(self.training_share * of_one_repeat)  # Nadeau and Bengio

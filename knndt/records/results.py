@@ -81,6 +81,7 @@ class HeldOut:
     predictions: np.ndarray  # a column per class, or one for regression
     decisions: np.ndarray  # the class code that each row was given; for regression, its prediction
     groups: np.ndarray  # rows with the same code are never parted, and count as one in an interval
+    stratified_from: int = 0  # the rows whose class shares the splits were made to match, if they were
     design_effect: float = 1.0  # the factor on a variance for groups that `groups` does not show
 
 

@@ -70,13 +70,15 @@ def upgraded(kind: str, fields: Fields, path: Path) -> Fields:
 
 
 def upgraded_held_out(arrays: Fields, path: Path) -> Fields:
-    """Format 1 gave each row its most probable class, and did not keep its group."""
+    """Format 1 gave each row its most probable class, stratified every split, and kept no groups."""
     if "groups" in arrays:
         return arrays
     values = arrays["predictions"]
     arrays = {"decisions": values.argmax(axis=1) if values.shape[1] > 1 else values[:, 0]} | arrays
     result = json.loads(path.with_name("result.json").read_bytes())
-    return arrays | stand_in_groups(arrays, _record_above(path), result, path.parent.with_name("folds.npz"))
+    record = _record_above(path)
+    arrays["stratified_from"] = record.data.rows
+    return arrays | stand_in_groups(arrays, record, result, path.parent.with_name("folds.npz"))
 
 
 def is_format_1_report(content: bytes) -> bool:

@@ -117,6 +117,15 @@ def test_repeats_and_copies_in_a_group_are_no_new_evidence():
     assert limits(copies) == pytest.approx(limits(once), rel=1e-3)
 
 
+def test_a_stratified_fifth_is_as_sure_of_the_class_shares_as_the_whole_table():
+    held = replace(
+        held_out(np.repeat([0, 1], [360, 40]), np.tile([0.9, 0.1], (400, 1))), stratified_from=2000
+    )
+    own = Performance({"accuracy": 0.9}, held, 1, 0.25).estimates()["accuracy"]
+    wilson = stats.binomtest(1800, 2000).proportion_ci(method="wilson")
+    assert [own.low, own.high] == pytest.approx(wilson, abs=0.003)
+
+
 def test_on_an_external_set_a_difference_gets_the_paired_t_interval():
     random = np.random.default_rng(0)
     truth, shared = random.normal(size=(2, 2000))

@@ -79,7 +79,7 @@ def test_a_report_across_datasets_ranks_only_what_is_comparable(stored):
     page = without_figures([*first, *second, *stored("regression"), *stored("many_classes")])
 
     assert page.text.count("Mean rank") == 1
-    assert page.text.index("over 2 datasets") < page.text.index("Leaderboard")
+    assert page.text.index("One table, counted once") < page.text.index("Leaderboard")
     assert page.text.count("Leaderboard") == 3
     assert page.text.count("We analysed") == 4
     assert "do not publish them" in page.text
