@@ -15,6 +15,7 @@ from knndt.parallel.workers import Workers
 from knndt.records import Params
 from knndt.records.results import HeldOut
 from knndt.resampling.base import Split
+from knndt.resampling.stratified import StratifiedSplitter
 from knndt.search.engine import fold_mean
 from knndt.search.learner import Learner
 from knndt.search.metrics import CURVES, measure
@@ -43,7 +44,8 @@ class Judge:
     @classmethod
     def of(cls, plan: StudyPlan) -> Self:
         metrics, folds = list(METRICS_BY_TASK[plan.learner.task]), plan.folds
-        return cls(metrics, folds.outer, folds.groups, folds.protocol.test_share, plan.record.data.rows)
+        stratified_from = len(folds.groups) if folds.protocol.scheme == StratifiedSplitter.scheme else 0
+        return cls(metrics, folds.outer, folds.groups, folds.protocol.test_share, stratified_from)
 
     def judge(self, problem: Problem, predictions: Sequence[Predictions]) -> Judgement:
         """Each split's predictions.

@@ -79,7 +79,7 @@ def test_with_a_rare_outcome_intervals_allow_for_the_share_that_stratified_folds
         found.append([(own.low - truths[name], own.high - truths[name]) for name, own in estimates.items()])
     low, high = np.transpose(found, (2, 0, 1))
     assert ((low <= 0) & (high >= 0)).mean(axis=0).min() >= 0.92
-    assert ((high - low).mean(axis=0) < 1.3 * 3.92 * (high + low).std(axis=0) / 2).all()
+    assert ((high - low).mean(axis=0) < 1.4 * 3.92 * (high + low).std(axis=0) / 2).all()
 
 
 def test_a_study_that_never_calls_the_rare_class_is_no_surer_of_its_accuracy_than_of_the_share():

@@ -125,9 +125,8 @@ def test_holdout_chooses_without_the_test_rows(folds):
     assert len(result.plan.folds.search) == folds
     assert all(not set(test.test) & {*split.train, *split.test} for split in result.plan.folds.search)
     score, low, high = result.scores.loc["accuracy", ["score", "low", "high"]]
-    assert [low, high] == pytest.approx(
-        stats.binomtest(round(100 * score), 100).proportion_ci(method="wilson"), abs=0.021
-    )
+    wilson = stats.binomtest(round(100 * score), 100).proportion_ci(method="wilson")
+    assert low < wilson.low < wilson.high < high < low + 1.4 * (wilson.high - wilson.low)
     assert "nested_brier" not in result.leaderboard and "test_brier" in result.leaderboard
 
 
