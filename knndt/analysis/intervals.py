@@ -79,7 +79,7 @@ class _Design:
     """Which predictions depend on each other: those of one group, of one split, and of one class."""
 
     def __init__(self, held: HeldOut, test_share: float) -> None:
-        self.rows = np.count_nonzero(np.bincount(held.rows))
+        self.rows = int(np.count_nonzero(np.bincount(held.rows)))
         self.repeats = len(held.rows) / self.rows
         _, self.split, self.split_sizes = np.unique(held.split, return_inverse=True, return_counts=True)
         _, self.group, sizes = np.unique(held.groups, return_inverse=True, return_counts=True)
