@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import optuna
 
+from knndt.analysis.ablation import refitted_splits
 from knndt.analysis.headline import Headline
 from knndt.metric_names import loss_sign
 from knndt.models.encoding import Encoder
@@ -51,11 +52,15 @@ def _named(plan: StudyPlan, values: np.ndarray) -> Scores:
 
 def permutation_losses(plan: StudyPlan, headline: Headline, workers: Workers) -> np.ndarray:
     """How much worse the held-out objective is with each column shuffled, over the outer splits."""
-    protocol, splits, width = plan.record.protocol, plan.folds.outer, len(plan.problem.n_levels)
+    protocol, splits, width = (
+        plan.record.protocol,
+        refitted_splits(plan, headline),
+        len(plan.problem.n_levels),
+    )
     shares = np.array_split(np.arange(width), min(width, -(-workers.count // len(splits))))
     units = (
         (plan.learner, params, split, columns, protocol.metric, [protocol.seed, place])
-        for place, (params, split) in enumerate(zip(headline.outer_params, splits, strict=True))
+        for place, (params, split) in enumerate(splits)
         for columns in shares
     )
     changes = np.concatenate(list(workers.map(_permuted, units))).reshape(len(splits), width)

@@ -40,6 +40,7 @@ class Family:
     plot_by: Sequence[str] = ()  # the setting that gets a line per choice, then one that gets a plot
     # Called with the fitted estimator, the names of its inputs, and the class labels.
     explain: Callable[[Any, Sequence[InputName], Sequence[str]], Explanation] | None = None
+    is_slow: Callable[[Params], bool] = lambda params: False  # then ablation uses one repeat's folds
     holds_rows: bool = True  # so that the model stays out of outside stores
     reference: bool = False  # a yardstick for the others, exported only by name
     # A family without estimators is the mean of the trials that `selection` takes from the `source` model.

@@ -21,6 +21,7 @@ GEOMETRIES = {
     ("logistic", "manhattan"): (),
     ("importance_logistic", "manhattan"): ("kriging",),
 }
+LEARNT = {"logistic", "importance", "importance_logistic", "nca", "forest", "trend", "kriging"}
 LARGEST_K_FOR_KRIGING = 28  # its time grows with the cube of K
 MOST_ROWS_FOR_FOREST = 5_000  # that distance measures every pair of rows
 
@@ -71,4 +72,5 @@ KNN = Family(
     combinations=combinations,
     refused=["n_jobs"],
     plot_by=["similarity", "distance"],
+    is_slow=lambda params: not LEARNT.isdisjoint(params.values()),
 )

@@ -151,4 +151,5 @@ LAZY_TREES = Family(
         Parameter("fewest_rows", [10, 30], simpler=1),
     ],
     plot_by=["fewest_rows"],
+    is_slow=lambda params: True,
 )

@@ -12,5 +12,6 @@ LINEAR = Family(
     LinearClassifier,
     LinearRegressor,
     [Parameter("penalty", PENALTIES, simpler=1, least=PENALTIES[0], most=PENALTIES[-1])],
+    is_slow=lambda params: True,
     reference=True,
 )

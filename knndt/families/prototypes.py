@@ -169,4 +169,5 @@ PROTOTYPES = Family(
     ],
     plot_by=["per_class", "strategy"],
     explain=explain,
+    is_slow=lambda params: True,
 )

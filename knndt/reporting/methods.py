@@ -226,7 +226,7 @@ def _ablation(study: FinishedStudy) -> str:
     if not study.result.ablations:
         return ""
     return (
-        "Each feature's contribution was measured by leaving it out and refitting, on the same splits, the "
+        "Each feature's contribution was measured by leaving it out and refitting, on outer splits, the "
         "configuration that had been selected for each."
     )
 
