@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from knndt.store.journal import Steps
 from knndt.store.workspace import Workspace
 from tests.crashes import kill_when, knndt_run, mlflow_runs, outcome, start, wait_until
 from tests.shell import SMALL, knndt
@@ -30,7 +31,7 @@ def test_kills_in_every_phase_change_nothing(tmp_path, unbroken):
     moments = [
         lambda: any(tmp_path.rglob("*.db*")),
         has(tmp_path, "mlruns/studies/*/journal.log", b"user_attrs"),
-        has(tmp_path, "mlruns/studies/*/*/steps.log", b"nesting"),
+        has(tmp_path, "mlruns/studies/*/*/steps.log", b"inner search"),
         has(tmp_path, "mlruns/studies/*/*/steps.log", b"ablation"),
         has(tmp_path, "mlruns/studies/*/*/result.json"),
     ]
@@ -59,7 +60,9 @@ def test_finished_steps_are_not_redone(tmp_path):
     stored = quick(clinic(), model="knn", workspace=tmp_path).stored
     marked = {"k": 2, "distance": "manhattan"}
     stored.files.result.unlink()
-    stored.files.steps.write_text('["nesting", 1, {"k": 2, "distance": "manhattan"}]\n["nesting", 2, {"k"')
+    Steps(stored.files.steps).add("inner search", 1, [marked, [marked]])
+    with stored.files.steps.open("a") as steps:
+        steps.write('["inner search", 2, [{"k"')
     expected = [marked if place == 1 else params for place, params in enumerate(stored.result.outer_params)]
     assert quick(clinic(), model="knn", workspace=tmp_path).stored.result.outer_params == expected
 
