@@ -60,7 +60,7 @@ def test_finished_steps_are_not_redone(tmp_path):
     stored = quick(clinic(), model="knn", workspace=tmp_path).stored
     marked = {"k": 2, "distance": "manhattan"}
     stored.files.result.unlink()
-    Steps(stored.files.steps).add("inner search", 1, [marked, [marked]])
+    Steps(stored.files.steps).add("inner search", 1, [marked, []])
     with stored.files.steps.open("a") as steps:
         steps.write('["inner search", 2, [{"k"')
     expected = [marked if place == 1 else params for place, params in enumerate(stored.result.outer_params)]
