@@ -6,6 +6,8 @@ ESTIMATORS = {
     "KNNRegressor": "knndt.models.knn.estimators",
     "TreeClassifier": "knndt.models.tree.estimators",
     "TreeRegressor": "knndt.models.tree.estimators",
+    "LinearClassifier": "knndt.models.linear",
+    "LinearRegressor": "knndt.models.linear",
     "FeatureScaler": "knndt.models.scalers",
 }
 # As models of format 1 name them, and where each is now.

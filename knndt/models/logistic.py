@@ -44,7 +44,7 @@ def minimise(
             _fill_diagonal(squares, penalties, shares, diagonal)
         for i in range(len(labels)):
             shares[labels[i], i] -= 1
-        np.dot(shares, columns.T, gradient)
+        _multiply(shares, columns.T, -1.0, gradient)
         for k in range(n_classes):
             for j in range(n_columns):
                 gradient[k, j] += penalties[j] * weights[k, j]
@@ -103,7 +103,7 @@ def _loss(
     columns: np.ndarray, labels: np.ndarray, penalties: np.ndarray, weights: np.ndarray, shares: np.ndarray
 ) -> float:
     """Also fills `shares` with the probabilities."""
-    np.dot(weights, columns, shares)
+    _multiply(weights, columns, -1.0, shares)
     loss = 0.0
     for i in range(len(labels)):
         loss -= shares[labels[i], i]
@@ -122,7 +122,7 @@ def _fill_diagonal(
         for i in range(shares.shape[1]):
             # Raising one class's score lowers the others' shares, which the diagonal alone would miss.
             variances[k, i] = shares[k, i] * (1 - shares[k, i]) * n_classes / (n_classes - 1) + 1e-12
-    np.dot(variances, squares.T, diagonal)
+    _multiply(variances, squares.T, 1.0, diagonal)
     for k in range(n_classes):
         for j in range(len(penalties)):
             diagonal[k, j] += penalties[j]
@@ -155,3 +155,14 @@ def _divide_by_hessian(
         part = parts[m] - np.dot(changes[m], flat) / curvatures[m]
         for j in range(len(flat)):
             flat[j] += part * moves[m, j]
+
+
+@njit(cache=True, nogil=True)
+def _multiply(by_class: np.ndarray, matrix: np.ndarray, mirror: float, product: np.ndarray) -> None:
+    """Of two classes, the first's line is the second's times `mirror`, which saves most of the work."""
+    if len(by_class) > 2:
+        np.dot(by_class, matrix, product)
+        return
+    np.dot(by_class[1], matrix, product[1])
+    for j in range(product.shape[1]):
+        product[0, j] = mirror * product[1, j]

@@ -84,6 +84,12 @@ class TestDefinitions:
             )
 
 
+def test_kriging_stops_at_32_neighbours():
+    X, y, queries = table(0, False, 90)
+    most, more = (fitted(X, y, k=k, similarity="kriging").predict(queries) for k in (32, 80))
+    assert_array_equal(most, more)
+
+
 def path(forest, node, row):
     while True:
         yield node

@@ -13,8 +13,8 @@ from numba import njit
 from knndt.models.distinct import DistinctRows
 from knndt.models.knn.distances import Measure, NearPoints
 
-# Above this K, a real sort pays for itself before the insertion sort in `_list_nearest`.
-LONG_LIST = 512
+# Above these K, a rough sort and a real one pay for themselves before the insertion sort in `_list_nearest`.
+SHORT_LIST, LONG_LIST = 16, 512
 
 # The fields of an entry. The last two are ROWS and AMOUNT with each row weighted by its cosine.
 N_FIELDS = 6
@@ -79,6 +79,8 @@ def _nearest(candidates: NearPoints, k: int) -> NearPoints:
     if k > LONG_LIST:
         order = np.lexsort((distances, np.repeat(np.arange(len(batch)), np.diff(starts))))
         points, distances = points[order], distances[order]
+    elif k > SHORT_LIST:
+        points, distances = _nearly_sorted(starts, points, distances)
     nearest = np.zeros(len(starts), np.int64), np.empty_like(points), np.empty_like(distances)
     _list_nearest(starts, points, distances, k, *nearest)
     return NearPoints(batch, *nearest)
@@ -86,6 +88,35 @@ def _nearest(candidates: NearPoints, k: int) -> NearPoints:
 
 def _norms(X: np.ndarray) -> np.ndarray:
     return np.sqrt((X * X).sum(axis=1))
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _nearly_sorted(
+    starts: np.ndarray, points: np.ndarray, distances: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Deal each query's points into buckets by distance. Equal distances keep their order."""
+    new_points, new_distances = np.empty_like(points), np.empty_like(distances)
+    buckets, places = np.empty(len(points), np.uint8), np.empty(256, np.uint64)
+    for i in range(len(starts) - 1):
+        first, end = np.uint64(starts[i]), np.uint64(starts[i + 1])
+        low, high = np.inf, 0.0
+        for j in range(first, end):
+            low, high = min(low, distances[j]), max(high, distances[j])
+        for bucket in range(256):
+            places[bucket] = 0
+        scale = 255 / (high - low)
+        for j in range(first, end):
+            along = (distances[j] - low) * scale
+            buckets[j] = along if along < 255 else 255
+            places[buckets[j]] += np.uint64(1)
+        place = first
+        for bucket in range(256):
+            places[bucket], place = place, place + places[bucket]
+        for j in range(first, end):
+            place = places[buckets[j]]
+            new_points[place], new_distances[place] = points[j], distances[j]
+            places[buckets[j]] = place + np.uint64(1)
+    return new_points, new_distances
 
 
 @njit(cache=True, nogil=True)

@@ -22,6 +22,7 @@ LARGEST_STEP = 30.0  # in a class's score
 CLASS_NOISE, NUMBER_NOISE = 0.1, 0.02
 PAIRS_AT_ONCE = 2**15  # few enough to stay in the cache
 BANDWIDTH_POINTS = 32
+MOST_KRIGED = 32  # the work grows as the cube, and the nearest rows screen off those beyond
 
 
 class Smoother:
@@ -57,6 +58,7 @@ class Smoother:
     def kriging(self, queries: np.ndarray, near: NearPoints, ks: np.ndarray) -> np.ndarray:
         """The overall mean plus Σ w (y − mean), where (G + noise I) w = g, and G and g hold the
         exp(−distance / median distance) between the neighbours, and from them to the query."""
+        ks = ks.clip(max=MOST_KRIGED)
         mean, predictions = self.amounts.sum(axis=0) / self.counts.sum(), self.tapered(queries, near, ks)
         deviations, sizes = self.amounts / self.counts - mean, self._inside(near, ks)[0]
         places, noise = np.arange(sizes.max(initial=1)), CLASS_NOISE if self.for_classes else NUMBER_NOISE
