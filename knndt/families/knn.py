@@ -14,11 +14,10 @@ K_LADDER = (1, 2, 3, 5, 7, 10, 14, 20, 28, 40, 56, 80, 112, 160)
 CHEAP_SIMILARITIES = ("constant", "inverse_distance", "tapered")
 # The geometries that earn their time, each with the further similarities that do.
 GEOMETRIES = {
-    ("standard", "euclidean"): (),
+    ("standard", "euclidean"): ("trend",),
     ("log", "manhattan"): ("trend",),
     ("log", "forest"): ("trend",),
-    ("importance", "manhattan"): (),
-    ("logistic", "manhattan"): (),
+    ("importance", "manhattan"): ("trend",),
     ("importance_logistic", "manhattan"): ("kriging",),
 }
 LEARNT = {"logistic", "importance", "importance_logistic", "nca", "forest", "trend", "kriging"}
@@ -62,7 +61,7 @@ KNN = Family(
             in_use("similarity"),
             terms={
                 "tapered": "weights fall quadratically to zero at the first row beyond the K nearest",
-                "trend": "adds the neighbours' tapered mean residual to an additive model's prediction",
+                "trend": "corrects an additive model by its tapered residuals on the neighbours",
                 "kriging": "takes the weights of simple kriging over the K nearest rows",
             },
             remarks={"inverse_distance": "With inverse_distance, each training row predicts itself."},
