@@ -47,7 +47,7 @@ def describe(
     }
     config = load_config(file, shared.overrides(assignments, **reading, sheet=sheet))
     study = _claim(output, force, Path(file)) if output else None
-    summary = load_dataset(config.data, target_required=False).summary
+    summary = load_dataset(config.data, target_required=False, time=config.cv.time).summary
     if study:
         from knndt.config.written_out import written_out
         from knndt.reporting.progress import Progress
