@@ -21,8 +21,10 @@ def words(values: Values, data: DataSummary) -> str:
         clauses.append(
             f"missing numbers were imputed by {ways}{', as the search chose' * (len(imputers) > 1)}"
         )
-    if any(column.missing for column in categorical):
-        clauses.append("missing categories were imputed by the mode")
+    if any(column.gap_level for column in categorical):
+        clauses.append("missing categories formed a level of their own")
+    if any(column.missing and not column.gap_level for column in categorical):
+        clauses.append("isolated missing categories were imputed by the mode")
     if categorical:
         clauses.append("categorical features were one-hot encoded, with any rare levels pooled")
     return "; ".join(clauses)

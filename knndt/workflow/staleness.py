@@ -24,8 +24,9 @@ def refuse_changed_data(folder: StudyFolder, data: Path | None = None) -> None:
     from knndt.data.loading import load_dataset
 
     options = load_config({"data": stored_config(folder)["data"] | {"source": str(path)}}, {}).data
+    time = stored_config(folder)["cv"].get("time")
     try:
-        unchanged = load_dataset(options).hash == folder.record.data_hash
+        unchanged = load_dataset(options, time=time).hash == folder.record.data_hash
     except UserError:
         unchanged = False
     if not unchanged:

@@ -145,6 +145,12 @@ def test_dependence_that_cannot_be_resolved_gets_a_question(load, table):
         assert load(frame, groups=False).groups is None
 
 
+def test_an_id_whose_rows_are_alike_in_nothing_else_is_known_by_its_layout(load):
+    frame, who = visits(50, 12, noise=100)
+    rows = np.random.default_rng(0).permutation(np.flatnonzero((who > 4) | (np.arange(600) % 12 < 2)))
+    assert_grouped(load(frame.assign(tag=who + 1).iloc[rows]), who[rows])
+
+
 def test_a_few_patients_are_still_groups(load):
     frame, who = visits(7, 20)
     assert_grouped(load(frame.assign(rat=who + 1)), who)

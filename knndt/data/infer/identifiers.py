@@ -120,7 +120,8 @@ def is_laid_out_as_ids(column: ParsedColumn) -> bool:
     blocks = np.count_nonzero(np.diff(column.codes)) + 1
     # A file that is sorted by a count has blocks too, but a few are far longer than the rest.
     in_blocks = blocks == len(counts) and counts.max() <= 4 * np.median(counts)
-    return (in_blocks and (many or column.is_whole)) or (many and counts.var() < 0.2 * (counts.mean() - 1))
+    even = counts.var() < 0.2 * (counts.mean() - 1) or np.bincount(counts).max() >= 0.7 * len(counts)
+    return (in_blocks and (many or column.is_whole)) or (many and even)
 
 
 def _has_digits(column: ParsedColumn) -> bool:
