@@ -74,6 +74,13 @@ class SharedEstimator(BaseEstimator):
         """
         raise NotImplementedError
 
+    def cuts(self) -> np.ndarray:
+        """The values at which the fitted model's answer jumps, in any column, if it has a list of them."""
+        return np.empty(0)
+
+    def forget_side_values(self) -> None:
+        """Drop any training values that the fitted model keeps but does not need to predict."""
+
     def own_setting(self) -> Settings:
         return {name: np.array([getattr(self, name)]) for name in self.free_params}
 

@@ -13,10 +13,9 @@ import skops.io
 
 from knndt.data.reader import ColumnReader
 from knndt.errors import UserError
+from knndt.models.base import SharedEstimator
 from knndt.models.encoding import Encoder
 from knndt.models.scalers import FeatureScaler
-from knndt.models.tree.estimators import SharedTree
-from knndt.models.tree.growth import ABOVE, BELOW, FEATURE, THRESHOLD
 from knndt.records.data import DataSummary
 from knndt.store.folder import FEWEST_ROWS_TO_HIDE_AMONG, FinishedStudy, read_record
 from knndt.store.model import ModelCard, parts_of, read_pipeline
@@ -43,10 +42,7 @@ def _files(folder: Path, written: int, summary: str) -> dict[str, bytes] | None:
     parts = [part for part in parts_of(pipeline) if isinstance(part, ColumnReader) or _is_fitted(part)]
     if any(_needs_values(part, data, shown) for part in parts):
         return None
-    trees = [part for part in parts if isinstance(part, SharedTree)]
-    thresholds = np.concatenate(
-        [[], *(tree.measures_[tree.links_[:, FEATURE] >= 0, THRESHOLD] for tree in trees)]
-    )
+    thresholds = np.concatenate([[], *(part.cuts() for part in parts if isinstance(part, SharedEstimator))])
     for part in parts:
         if isinstance(part, ColumnReader):
             part.columns = [
@@ -57,8 +53,8 @@ def _files(folder: Path, written: int, summary: str) -> dict[str, bytes] | None:
             for place, column in enumerate(data.features):
                 if column.kind == "numeric":
                     part.fill_[place] = _rounded(float(part.fill_[place]), column.sd or 1, thresholds)
-        elif isinstance(part, SharedTree):
-            part.measures_[:, [BELOW, ABOVE]] = part.measures_[:, [THRESHOLD]]
+        elif isinstance(part, SharedEstimator):
+            part.forget_side_values()
     card = read_record(ModelCard, folder / CARD).model_copy(update={"data": shown})
     return {CARD: card.model_dump_json(indent=1).encode(), PIPELINE: skops.io.dumps(pipeline)}
 

@@ -22,7 +22,7 @@ from knndt.models.base import (
 from knndt.models.extensions import is_reference
 from knndt.models.tree import growth, outline
 from knndt.models.tree.costs import CLASSIFICATION_COSTS, KERNEL, REGRESSION_COSTS, compiled_cost
-from knndt.models.tree.growth import DEPTH, FEATURE, GAIN, RIGHT, ROWS, THRESHOLD, Limits
+from knndt.models.tree.growth import ABOVE, BELOW, DEPTH, FEATURE, GAIN, RIGHT, ROWS, THRESHOLD, Limits
 from knndt.models.tree.shrinkage import shrunk_values
 
 UNLIMITED = 2**62
@@ -90,6 +90,12 @@ class SharedTree(SharedEstimator):
             amounts, which = np.unique(settings["shrinkage"][block], return_inverse=True)
             values = np.concatenate([shrunk_values(links, self.values_, amount) for amount in amounts])
             yield values.take(ends + which[:, None] * len(links), axis=0)
+
+    def cuts(self) -> np.ndarray:
+        return self.measures_[self.links_[:, FEATURE] >= 0, THRESHOLD]
+
+    def forget_side_values(self) -> None:
+        self.measures_[:, [BELOW, ABOVE]] = self.measures_[:, [THRESHOLD]]
 
     def get_depth(self) -> int:
         """The most questions on the way to a leaf."""
