@@ -3,6 +3,7 @@
 from math import inf
 from typing import NamedTuple
 
+from knndt.errors import unknown
 from knndt.records import Task
 
 
@@ -18,9 +19,10 @@ METRICS_BY_TASK: dict[Task, dict[str, Metric]] = {
     "classification": {
         "accuracy": Metric("accuracy"),
         "balanced_accuracy": Metric("balanced accuracy"),
-        "precision": Metric("precision", needs_positive=True),
-        "recall": Metric("recall", needs_positive=True),
+        "precision": Metric("precision (PPV)", needs_positive=True),
+        "recall": Metric("recall (sensitivity)", needs_positive=True),
         "specificity": Metric("specificity", needs_positive=True),
+        "npv": Metric("NPV", needs_positive=True),
         "f1": Metric("F1", needs_positive=True),
         "mcc": Metric("MCC", low=-1.0),
         "roc_auc": Metric("ROC AUC"),
@@ -35,7 +37,15 @@ METRICS_BY_TASK: dict[Task, dict[str, Metric]] = {
     },
 }
 METRICS = METRICS_BY_TASK["classification"] | METRICS_BY_TASK["regression"]
+SYNONYMS = {"sensitivity": "recall", "ppv": "precision"}
 DEFAULT_METRIC: dict[Task, str] = {"classification": "brier", "regression": "rmse"}
+
+
+def find_metric(name: str) -> str:
+    """A metric's name, from any of its names."""
+    if (found := SYNONYMS.get(name.lower(), name.lower())) not in METRICS:
+        raise unknown("metric", name, [*METRICS, *SYNONYMS])
+    return found
 
 
 def familiar_metric(task: Task) -> str:

@@ -21,6 +21,7 @@ from knndt.search.learner import Learner
 from knndt.search.metrics import CURVES, measure
 from knndt.search.plan import StudyPlan
 from knndt.search.problem import Problem
+from knndt.steps import decide
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +100,7 @@ def assess(plan: StudyPlan, outer_params: list[Params], workers: Workers) -> Hea
     return Headline(
         outer_params=outer_params,
         model=judge.judge(problem, predictions),
-        baseline=judge.judge(problem, [_baseline(problem, split) for split in judge.splits]),
+        baseline=judge.judge(problem, [_baseline(plan, split) for split in judge.splits]),
         # Medians, as the first fit may also load a kernel.
         fit_seconds=float(np.median(fit_seconds)),
         predict_seconds=float(np.median(predict_seconds)),
@@ -131,10 +132,14 @@ def refit(problem: Problem, learner: Learner, params: Params, split: Split) -> R
     return Refit(predictions, middle - start, time.perf_counter() - middle)
 
 
-def _baseline(problem: Problem, split: Split) -> Predictions:
+def _baseline(plan: StudyPlan, split: Split) -> Predictions:
     """Answers every row with the training rows' class shares, or their mean."""
-    known = problem.target[split.train]
+    problem, known = plan.problem, plan.problem.target[split.train]
     answer = (
         np.bincount(known, minlength=problem.n_classes) / len(known) if problem.n_classes else [known.mean()]
     )
-    return Predictions(np.tile(answer, (len(split.test), 1)))
+    predictions = Predictions(np.tile(answer, (len(split.test), 1)))
+    threshold = decide.build(plan.learner.context(problem), plan.learner.fixed.get(decide.RULE))
+    if isinstance(threshold, decide.ChosenThreshold):
+        threshold.fit(Predictions(np.tile(answer, (len(known), 1))), known)
+    return threshold.transform(predictions) if threshold else predictions

@@ -15,7 +15,7 @@ from knndt.records import Params, Scores
 from knndt.records.results import Ablation
 from knndt.resampling.base import Split
 from knndt.search.learner import Learner
-from knndt.search.metrics import VOTE_METRICS, measure
+from knndt.search.metrics import measure, needs_decisions
 from knndt.search.plan import StudyPlan
 from knndt.search.problem import Problem
 from knndt.search.space import count
@@ -76,12 +76,12 @@ def _permuted(
     metric: str,
     seed: list[int],
 ) -> np.ndarray:
-    fitted, test = learner.fit_one(problem, split.train, params), split.test
+    fitted, test = learner.fit_one(problem, split.train, params, needs_decisions([metric])), split.test
     features, truth = problem.features[test], problem.target[test]
     order = np.random.default_rng(seed).permutation(len(test))
 
     def score(rows: np.ndarray) -> float:
-        values, decisions = fitted.predictions(rows, decide=metric in VOTE_METRICS).at(None)
+        values, decisions = fitted.predictions(rows, needs_decisions([metric])).at(None)
         return measure(problem, values, truth, [metric], decisions)[metric][0]
 
     scores = [score(features)]

@@ -161,6 +161,9 @@ class Influences:
     def _specificity(self) -> Influence:
         return self._rate([1, -1, -1, 1], [1, -1, 0, 0], self._scored)
 
+    def _npv(self) -> Influence:
+        return self._rate([1, -1, -1, 1], [1, 0, -1, 0], self._scored)
+
     def _f1(self) -> Influence:
         return self._rate([0, 0, 0, 2], [0, 1, 1, 0], self._scored)
 

@@ -1,6 +1,7 @@
 """What is asked of a study. docs/config.md describes each key."""
 
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
@@ -9,7 +10,7 @@ from pydantic_core import ErrorDetails
 from knndt.data.options import DataOptions
 from knndt.errors import UserError, unknown
 from knndt.families import DEFAULT_MODELS
-from knndt.metric_names import METRICS
+from knndt.metric_names import find_metric
 from knndt.records import Evaluation, Scores
 from knndt.records.study import StudyRecord
 
@@ -23,12 +24,20 @@ class Folding(Section):
     repeats: int | None = Field(default=None, ge=1, le=100)  # None decides by the number of rows
     inner_folds: int = Field(default=5, ge=2, le=100)
     time: str | None = None  # a column: earlier rows train, and later ones score
+    site: str | None = None  # a column: each of its values is held out in turn
 
 
 class Search(Section):
     sampler: Literal["auto", "grid", "tpe", "random"] = "auto"
     trials: int | None = Field(default=None, ge=1)
     timeout: float | None = Field(default=None, gt=0)  # seconds
+
+
+class Aim(Section):
+    """What a threshold is chosen for."""
+
+    sensitivity: float | None = Field(default=None, gt=0, le=1)
+    specificity: float | None = Field(default=None, gt=0, le=1)
 
 
 class Origin(Section):
@@ -50,6 +59,9 @@ class Config(Section):
     selection: Literal["best", "one_standard_error"] = "best"
     cv: Folding = Field(default_factory=Folding)
     search: Search = Field(default_factory=Search)
+    threshold: float | Aim | None = None
+    subgroups: list[str] = []
+    panels: dict[str, list[str]] = {}
     ablation: bool = True
     seed: int = Field(default=0, ge=0, lt=2**32)
     jobs: int | None = Field(default=None, ge=1, le=1024)
@@ -74,9 +86,39 @@ class Config(Section):
     @field_validator("metric")
     @classmethod
     def _known_metric(cls, metric: str | None) -> str | None:
-        if metric is not None and metric not in METRICS:
-            raise unknown("metric", metric, METRICS)
-        return metric
+        return None if metric is None else find_metric(metric)
+
+    @field_validator("threshold", mode="before")
+    @classmethod
+    def _one_rule(cls, given: Any) -> Any:
+        if isinstance(given, Mapping):
+            for key in given.keys() - Aim.model_fields.keys():
+                raise unknown("threshold key", key, Aim.model_fields)
+        values = [one for one in given.values() if one is not None] if isinstance(given, Mapping) else [given]
+        is_share = (
+            len(values) == 1 and isinstance(values[0], Real) and values[0] is not True and 0 < values[0] <= 1
+        )
+        if given is not None and not is_share:
+            raise UserError(
+                "threshold takes a probability such as 0.2, or one aim such as {sensitivity: 0.9} or "
+                f"{{specificity: 0.95}}; got {given!r}."
+            )
+        return given
+
+    @field_validator("subgroups", "panels", mode="before")
+    @classmethod
+    def _one_column_is_a_list(cls, given: Any) -> Any:
+        if isinstance(given, Mapping):
+            return {name: cls._one_column_is_a_list(columns) for name, columns in given.items()}
+        return [given] if isinstance(given, str) else given
+
+    @property
+    def threshold_rule(self) -> float | dict[str, float] | None:
+        return (
+            self.threshold.model_dump(exclude_none=True)
+            if isinstance(self.threshold, Aim)
+            else self.threshold
+        )
 
     @field_validator("models", mode="before")
     @classmethod
@@ -89,6 +131,10 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _single_split_needs_holdout(self) -> Self:
+        if self.cv.time and self.cv.site:
+            raise UserError(
+                "Give cv.time or cv.site, not both. data.test can hold out a site or the latest rows."
+            )
         if self.cv.folds == 1 and self.evaluation != "holdout":
             raise UserError(
                 "cv.folds must be 2 or more; 1, a single validation split, needs evaluation: holdout."

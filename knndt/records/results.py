@@ -51,6 +51,7 @@ class Result(Record):
     best_params: Params
     cv: Scores
     headline: dict[str, Estimate]  # nested, test or cv, as `StudyRecord.headline` says
+    threshold: float | None = None  # the final model's, if the config asked for one
     samples: dict[str, list[float]]  # per metric: each outer split's score
     curves: Curves  # held out
     baseline: Scores

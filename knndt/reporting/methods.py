@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from knndt.analysis.comparison import paired_groups
-from knndt.config.schema import Config
+from knndt.config.schema import Aim, Config
 from knndt.errors import counted, series
+from knndt.families import FAMILIES
 from knndt.metric_names import METRICS
 from knndt.records import MEMBERS
 from knndt.records.data import DataSummary
@@ -35,6 +36,7 @@ def _paragraph(studies: Sequence[FinishedStudy]) -> str:
         _per_model(studies, [_assessment(study) for study in studies]),
         _folds(record, len(studies)),
         _metrics(record.data),
+        _per_model(studies, list(map(_decision, studies))),
         "The final model was refitted on all the rows.",
         _intervals(studies),
         _per_model(studies, [_ablation(study) for study in studies]),
@@ -202,10 +204,20 @@ def _metrics(data: DataSummary) -> str:
     subject = f"The positive class was “{data.positive}”"
     if data.positive is None:
         subject = "Class-wise metrics are macro averages, each class against the rest"
-    return (
-        f"{subject}, and the baseline predicts the class shares of the training rows. Metrics that need a "
-        f"decision take the most probable class{' (a threshold of 0.5)' * (data.positive is not None)}."
-    )
+    return f"{subject}, and the baseline predicts the class shares of the training rows."
+
+
+def _decision(study: FinishedStudy) -> str:
+    data, threshold = study.record.data, study.result.threshold
+    if isinstance(Config.of(study.record).threshold, Aim):
+        return f"Each fold used its own threshold; the final model's is {threshold:.3g}."
+    if threshold is not None:
+        return f"Metrics that need a decision call a row positive from a probability of {threshold:g}."
+    if not data.classes:
+        return ""
+    if study.record.estimator not in FAMILIES:
+        return "Metrics that need a decision take the estimator's own."
+    return f"Metrics that need a decision take the most probable class{' (a threshold of 0.5)' * (data.positive is not None)}."
 
 
 def _intervals(studies: Sequence[FinishedStudy]) -> str:

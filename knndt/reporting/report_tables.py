@@ -105,6 +105,7 @@ def _scores(studies: Sequence[FinishedStudy]) -> Table:
             _optional(baseline[metric]),
         ]
         for metric in dict.fromkeys([record.protocol.metric, *METRICS_BY_TASK[record.data.task]])
+        if all(metric in study.result.headline for study in studies)  # format 1 lacks some
     ]
     knows = "the class shares" if record.data.classes else "the mean"
     return Table(

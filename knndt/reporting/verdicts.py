@@ -84,7 +84,7 @@ def cautions(studies: Sequence[Assessed]) -> list[str]:
     if not low:
         return doubts(studies)
     low[0] = low[0].replace(" for only", f" predicts '{positive}' for only")
-    advice = "Use the probabilities, or a lower `knndt predict --threshold`."
+    advice = "Use the probabilities, or set a threshold, such as `--set 'threshold={sensitivity: 0.9}'`."
     return [*doubts(studies), f"{series(low)} of the rows that have it. {advice}"]
 
 

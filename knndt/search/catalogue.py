@@ -8,7 +8,7 @@ from typing import Any
 from sklearn.base import is_classifier, is_regressor
 
 from knndt.config.schema import Config
-from knndt.errors import UserError, series, unknown
+from knndt.errors import UserError, listing, series, unknown
 from knndt.families import FAMILIES
 from knndt.families.base import Family
 from knndt.models.extensions import is_reference
@@ -21,7 +21,8 @@ from knndt.search.lookup import find_family, find_step
 from knndt.search.recipe import shares_fits
 from knndt.search.space import Space, extremes, parse_dimension, projected, values
 from knndt.steps import STEPS
-from knndt.steps.base import Step
+from knndt.steps.base import Context, Step
+from knndt.steps.decide import RULE
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,12 +72,17 @@ def make_learner(
     estimator_class = family.classifier if data.task == "classification" else family.regressor
     if estimator_class is None:
         raise _wrong_task(where, declared.reference, data.task)
-    fixed = {"imputer": "regression" if config.data.missing == "regression" else "median", **family.fixed}
+    fixed: Params = {
+        "imputer": "regression" if config.data.missing == "regression" else "median",
+        **family.fixed,
+    }
     arguments = set(inspect.signature(estimator_class).parameters) - {"imputer", "scaler"}
     if "random_state" in arguments:
         fixed["random_state"] = config.seed
+    if config.threshold is not None:
+        fixed[RULE] = _threshold_rule(config, data)
     steps = [_use(reference, step, arguments) for reference, step in declared.steps.items()]
-    accepted = sorted(arguments.union(*(step.unset for step in steps)) - set(family.refused))
+    accepted = sorted(arguments.union(*(step.unset for step in steps)) - {RULE, *family.refused})
     if isinstance(config.data.missing, list):
         section = {"imputer": config.data.missing} | section
     shadowed = {key for step in steps for key in step.shadowed}
@@ -101,6 +107,17 @@ def make_learner(
     )
     _check_values(where, learner, parameters)
     return learner
+
+
+def _threshold_rule(config: Config, data: DataSummary) -> Any:
+    if data.positive is None:
+        has = f"{len(data.classes)} classes" if data.classes else "numbers"
+        raise UserError(f"A threshold needs a target with two classes, and '{data.target}' holds {has}.")
+    if data.positive_is_guess:
+        raise UserError(
+            f"A threshold depends on which class is positive. Name it with --positive: {listing(data.classes)}."
+        )
+    return config.threshold_rule
 
 
 def _use(reference: str, step: Step, arguments: set[str]) -> StepUse:
@@ -190,6 +207,10 @@ def _check_values(where: str, learner: Learner, parameters: dict[str, Parameter]
     inner = estimator if type(estimator) is learner.estimator_class else estimator.estimator
     if not (is_classifier if learner.task == "classification" else is_regressor)(inner):
         raise _wrong_task(where, learner.reference, learner.task)
+    context = Context(learner.task, (), -1, learner.seed, only_numbers=False)
+    for key in ends.keys() & learner.ending_params:
+        for value in ends[key]:
+            learner.built_steps(first | {key: value}, context, after=True)
     if hasattr(estimator, "check_params"):
         for key, own in ends.items():
             for value in own:

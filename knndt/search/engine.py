@@ -19,7 +19,7 @@ from knndt.records import Params
 from knndt.records.study import Candidate
 from knndt.resampling.base import Split
 from knndt.search.learner import Learner
-from knndt.search.metrics import CURVES, VOTE_METRICS, Measured, as_curves, measure
+from knndt.search.metrics import CURVES, Measured, as_curves, measure, needs_decisions
 from knndt.search.preparation import transformed
 from knndt.search.problem import Problem
 from knndt.search.recipe import Recipe
@@ -108,7 +108,7 @@ class Scorer:
 
 def lightened(learner: Learner, batch: Batch) -> Batch:
     """What a worker needs of a batch: `settings` say how members differ, but for steps after the model."""
-    if any(step.after for step in learner.steps):
+    if learner.ending_params:
         return batch
     return [Group(group.members[:1], group.settings) for group in batch]
 
@@ -127,7 +127,11 @@ def score_unit(
     training_metric: str | None,
 ) -> list[Measured | str]:
     """One batch on one fold: for each group, its metrics or the cause of its failure."""
-    start, context, test = problem.shared_training(split.train), learner.context(problem), split.test
+    start, context, test = (
+        problem.shared_training(split.train),
+        learner.context(problem, needs_decisions(wanted)),
+        split.test,
+    )
     queries, truth = None, problem.target[test]
     outcomes: list[Measured | str] = []
     for members, settings in batch:
@@ -152,7 +156,7 @@ def score_unit(
 def _measure_fit(
     problem: Problem, fit: Recipe, X: np.ndarray, truth: np.ndarray, wanted: list[str]
 ) -> Measured:
-    predicted = fit.predict_many(X, decide=not set(VOTE_METRICS).isdisjoint(wanted))
+    predicted = fit.predict_many(X, needs_decisions(wanted))
     blocks = [measure(problem, values, truth, wanted, decisions) for values, decisions in predicted]
     if len(blocks) == 1:
         return blocks[0]

@@ -18,6 +18,7 @@ from knndt.search.plan import StudyPlan
 from knndt.search.preparation import transformed
 from knndt.search.recipe import Recipe, answers
 from knndt.steps.base import InputName, in_words
+from knndt.steps.decide import Threshold
 
 
 class Labelled(ClassifierMixin, BaseEstimator):
@@ -54,6 +55,12 @@ def fit_pipeline(plan: StudyPlan, params: Params) -> Pipeline:
     model = plan.learner.recipe(params, context).fit_shared(problem.training(np.arange(len(problem.target))))
     last = Labelled(clone(model), labels).holding(model) if labels else model
     return Pipeline([("columns", ColumnReader.of(plan.dataset.summary)), ("model", last)])
+
+
+def threshold_of(pipeline: Pipeline) -> float | None:
+    """From where on the positive class is predicted, if the config asked for a threshold."""
+    [ending] = getattr(getattr(pipeline[-1], "estimator_", None), "endings_", [[]])
+    return next((step.threshold_ for step in ending if isinstance(step, Threshold)), None)
 
 
 def explained(plan: StudyPlan, params: Params, pipeline: Pipeline) -> Explanation | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,11 +43,16 @@ class Learner:
     simpler_when: dict[str, int]  # +1 where a larger value makes a simpler model, else -1; weightiest first
     own_code: bool  # none of it keeps threads, so it can run in a fork
 
-    @property
+    @cached_property
+    def ending_params(self) -> tuple[str, ...]:
+        """The searched settings of the steps after the model."""
+        later = (name for step in self.steps if step.after for name in step.unset)
+        return tuple(name for name in later if name in self.space.dimensions)
+
+    @cached_property
     def free_params(self) -> tuple[str, ...]:
         """One fit serves all their values."""
-        later = (name for step in self.steps if step.after for name in step.unset)
-        return (*(self.shared_params or ()), *later)
+        return (*(self.shared_params or ()), *self.ending_params)
 
     def estimator(self, params: Params) -> Any:
         of_steps = {name for step in self.steps for name in step.unset}
@@ -62,8 +68,10 @@ class Learner:
 
         return CalibratedClassifierCV(estimator, cv=CALIBRATION_FOLDS, ensemble=False)
 
-    def context(self, problem: Problem) -> Context:
-        return Context(self.task, problem.n_levels, problem.positive, self.seed, not problem.needs_encoding)
+    def context(self, problem: Problem, decides: bool = True) -> Context:
+        return Context(
+            self.task, problem.n_levels, problem.positive, self.seed, not problem.needs_encoding, decides
+        )
 
     def built_steps(self, params: Params, context: Context, *, after: bool) -> NamedSteps:
         chosen, built = self.fixed | params, []
@@ -88,13 +96,15 @@ class Learner:
         self, start: Prepared, members: Sequence[Params], settings: Settings, context: Context
     ) -> Recipe:
         """One fit for configurations that differ in free parameters alone."""
-        endings = None
-        if len(members) > 1 and any(step.after for step in self.steps):
+        recipe, endings = self.recipe(members[0], context), None
+        if self.ending_params:
             endings = [self.built_steps(params, context, after=True) for params in members]
-        return self.recipe(members[0], context).fit_shared(start, settings, endings)
+        elif recipe.after and settings:
+            endings = [recipe.after] * len(next(iter(settings.values())))
+        return recipe.fit_shared(start, settings, endings)
 
-    def fit_one(self, problem: Problem, rows: np.ndarray, params: Params) -> Recipe:
-        return self.recipe(params, self.context(problem)).fit_shared(problem.training(rows))
+    def fit_one(self, problem: Problem, rows: np.ndarray, params: Params, decides: bool = True) -> Recipe:
+        return self.recipe(params, self.context(problem, decides)).fit_shared(problem.training(rows))
 
     def preparation(self, params: Params) -> str:
         """Equal for configurations whose estimators get the same rows."""

@@ -16,7 +16,7 @@ from knndt.search.problem import Problem
 CURVE_POINTS = 51
 MOST_BINS = 12
 FEWEST_ROWS_PER_BIN = 25  # over all folds, so that no point of a picture is one patient
-VOTE_METRICS = ("accuracy", "balanced_accuracy", "precision", "recall", "specificity", "f1", "mcc")
+VOTE_METRICS = ("accuracy", "balanced_accuracy", "precision", "recall", "specificity", "f1", "npv", "mcc")
 RANK_METRICS = ("roc_auc", "average_precision")
 CURVES = "curves"
 EPSILON = float(np.finfo(np.float64).eps)
@@ -43,6 +43,10 @@ def measure(
             bins = min(max(len(problem.target) // FEWEST_ROWS_PER_BIN, 2), MOST_BINS)
             found[CURVES] = _binned(predictions[:, :, 0], truth, bins)
     return {name: found[name] for name in wanted}
+
+
+def needs_decisions(wanted: Collection[str]) -> bool:
+    return not set(VOTE_METRICS).isdisjoint(wanted)
 
 
 def as_curves(problem: Problem, curves: np.ndarray) -> Curves:
@@ -135,10 +139,12 @@ def _vote_metrics(votes: np.ndarray, classes: int, truth: np.ndarray, scored: np
             scores[3, setting] += hits[label] / actual[label]
             scores[4, setting] += (others - called[label] + hits[label]) / others
             scores[5, setting] += 2 * hits[label] / (actual[label] + called[label])
-        for metric in range(2, 6):
+            if called[label] < rows:
+                scores[6, setting] += (others - called[label] + hits[label]) / (rows - called[label])
+        for metric in range(2, 7):
             scores[metric, setting] /= len(scored)
         spread = (rows * rows - called_squares) * (rows * rows - actual_squares)
-        scores[6, setting] = (right * rows - by_chance) / np.sqrt(spread) if spread > 0 else 0.0
+        scores[7, setting] = (right * rows - by_chance) / np.sqrt(spread) if spread > 0 else 0.0
     return scores
 
 

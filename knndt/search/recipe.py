@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator, RegressorMixin, clone
 
 from knndt.models.base import Settings, SharedClassifier, SharedRegressor, TrainingRows
 from knndt.models.predictions import Predictions
-from knndt.search.preparation import NamedSteps, Prepared, transformed, unshared
+from knndt.search.preparation import NamedSteps, Prepared, is_ours, transformed, unshared
 
 PUBLIC_METHODS = ("fit", "predict", "predict_proba")
 
@@ -41,7 +41,10 @@ class Recipe(BaseEstimator):
         prepared = start.through(self.before)
         self.before_, self.settings_ = prepared.steps, settings
         self.estimator_ = _fitted(self.estimator, prepared, settings)
-        self.endings_ = [[copy.deepcopy(step) for _, step in ending] for ending in endings or [self.after]]
+        self.endings_ = [
+            [(copy.copy if is_ours(step) else copy.deepcopy)(step) for _, step in ending]
+            for ending in endings or [self.after]
+        ]
         if any(hasattr(step, "fit") for ending in self.endings_ for step in ending):
             self._fit_endings(start)
         return self

@@ -5,4 +5,6 @@ STEPS = {
     "encode": "knndt.steps.encode:ENCODE",
     "select": "knndt.steps.select:SELECT",
     "scale": "knndt.steps.scale:SCALE",
+    "calibrate": "knndt.steps.calibrate:CALIBRATE",
+    "decide": "knndt.steps.decide:DECIDE",
 }

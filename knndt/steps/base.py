@@ -22,6 +22,7 @@ class Context(NamedTuple):
     positive: int  # the positive class's code where there are two, else -1
     seed: int
     only_numbers: bool  # no row that the model will meet has a gap or a category
+    decides: bool = True  # false where only probabilities will be looked at
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import yaml
+from pydantic import Field
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
@@ -21,7 +22,9 @@ from knndt.models.base import SharedEstimator
 from knndt.models.extensions import is_reference
 from knndt.records import FORMAT_VERSION, Params, Record
 from knndt.records.data import DataSummary
+from knndt.records.results import Estimate
 from knndt.records.study import StudyRecord
+from knndt.search.final import threshold_of
 from knndt.store.files import replacing
 from knndt.store.folder import read_record
 from knndt.store.migrations import upgraded_pipeline
@@ -55,6 +58,9 @@ class ModelCard(Record):
     params: Params
     data: DataSummary
     versions: dict[str, str]
+    metric: str | None = None  # that it was chosen by
+    threshold: float | None = None
+    scores: dict[str, Estimate] = Field(default_factory=dict)  # its study's headline, if that is unbiased
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +87,13 @@ class SavedModel:
         return pd.DataFrame({"prediction": labels[votes]} | columns, index=rows.index)
 
 
-def save_model(folder: Path, pipeline: Pipeline, record: StudyRecord, params: Params) -> None:
+def save_model(
+    folder: Path,
+    pipeline: Pipeline,
+    record: StudyRecord,
+    params: Params,
+    scores: dict[str, Estimate] | None = None,
+) -> None:
     import skops.io  # imports all of scikit-learn, which a finished study does not need
 
     versions = record.versions
@@ -92,6 +104,9 @@ def save_model(folder: Path, pipeline: Pipeline, record: StudyRecord, params: Pa
         params=params,
         data=record.data,
         versions=versions,
+        metric=record.protocol.metric,
+        threshold=threshold_of(pipeline),
+        scores=scores if scores and record.headline != "cv" else {},
     )
     flavour = {
         "loader_module": "knndt.tracking.pyfunc",

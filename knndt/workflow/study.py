@@ -13,10 +13,10 @@ from knndt.analysis.probes import probe_cautions
 from knndt.families.base import Explanation
 from knndt.parallel.workers import Workers
 from knndt.records import MEMBERS, Params, Scores
-from knndt.records.results import Ablation, Result
+from knndt.records.results import Ablation, Estimate, Result
 from knndt.records.study import Candidate, Trial
 from knndt.reporting.progress import Progress
-from knndt.search.final import explained, fit_pipeline
+from knndt.search.final import explained, fit_pipeline, threshold_of
 from knndt.search.metrics import as_curves
 from knndt.search.nesting import inner_searches
 from knndt.search.plan import StudyPlan
@@ -49,7 +49,8 @@ class Study:
         ablated, ablation_notes = self._ablate(headline, steps)
         with self.progress.bar(plan.record.label, "final model"):
             forest = self._start_forest() if ablated else None  # it grows while the model is saved
-            explanation = self._store_model(best.params, files)
+            estimates = headline.model.estimates()
+            explanation, threshold = self._store_model(best.params, estimates, files)
             importances = column_importances(plan, headline, ablated, forest, self.workers)
             save_arrays(files.held_out, vars(headline.model.held_out))
             if boundaries := decision_boundaries(plan, best.params, importances):
@@ -62,7 +63,8 @@ class Study:
             best_trial=best.number,
             best_params=best.params,
             cv=best.scores,
-            headline=headline.model.estimates(),
+            headline=estimates,
+            threshold=threshold,
             samples=headline.model.samples,
             curves=as_curves(plan.problem, headline.model.curves),
             baseline=headline.baseline.scores,
@@ -144,13 +146,15 @@ class Study:
             return [], [f"There is no ablation, as the model needs all its columns. {error}"]
         return [Ablation(**fields) for fields in steps.values("ablation")], []
 
-    def _store_model(self, params: Params, files: ResultFiles) -> Explanation:
-        """Fit on all the rows."""
+    def _store_model(
+        self, params: Params, scores: dict[str, Estimate], files: ResultFiles
+    ) -> tuple[Explanation, float | None]:
+        """Fit on all the rows. Return the model in words, and its threshold."""
         pipeline = fit_pipeline(self.plan, params)
-        save_model(files.model, pipeline, self.plan.record, params)
+        save_model(files.model, pipeline, self.plan.record, params, scores)
         if explanation := explained(self.plan, params, pipeline):
             write_text(files.rules, explanation.text)
-        return explanation or Explanation("")
+        return explanation or Explanation(""), threshold_of(pipeline)
 
 
 def already_finished(plan: StudyPlan, folder: StudyFolder) -> FinishedStudy | None:

@@ -36,7 +36,11 @@ def small_space(reference):
 
 def behind_a_tree(reference):
     """Every value that a step's settings can take, unless it has defaults."""
-    named = {own.name: list(own.choices) for own in find_step(reference).parameters if own.default is None}
+    named = {
+        own.name: list(own.choices)
+        for own in find_step(reference).parameters
+        if own.choices and own.default is None
+    }
     host = {"estimator": f"{TOYS}:PRUNED", "ccp_alpha": [0.01, 0.05]}
     return host | named | ({} if reference in STEPS else {"steps": [reference]})
 
@@ -108,6 +112,10 @@ def test_what_is_scored_is_what_is_exported(model, classes):
     if model == "tree" and not classes:
         spaces["tree"] = space | {"cost": "squared_error"}
     family = find_family(space.get("estimator", model), "")
+    if not classes and model == "step_calibrate":
+        with pytest.raises(UserError, match="calibrate is for probabilities"):
+            quick(frame, models=spaces, model=model)
+        return
     if not (classes or family.regressor or family.source):
         with pytest.raises(UserError, match="does not do regression"):
             quick(frame, models=spaces, model=model)

@@ -1,0 +1,64 @@
+"""Call a row positive from some probability up. The config's `threshold` asks for this in every model."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from knndt.models.predictions import Predictions
+from knndt.parameters import Parameter
+from knndt.records.data import DataSummary
+from knndt.steps.base import Context, Step, Values
+
+RULE = "threshold_rule"  # not `threshold`, which many estimators have too
+
+
+class Threshold(BaseEstimator):
+    def __init__(self, positive: int, threshold: float) -> None:
+        self.positive = positive
+        self.threshold = self.threshold_ = threshold
+
+    def transform(self, predictions: Predictions) -> Predictions:
+        reached = predictions.values[:, self.positive] >= self.threshold_
+        return Predictions(predictions.values, np.where(reached, self.positive, 1 - self.positive))
+
+
+class ChosenThreshold(Threshold):
+    """The threshold that gives `rate` of sensitivity or of specificity on rows that the model has not seen."""
+
+    def __init__(self, positive: int, measure: str, rate: float) -> None:
+        self.positive = positive
+        self.measure = measure
+        self.rate = rate
+
+    def fit(self, predictions: Predictions, y: np.ndarray) -> Self:
+        # Specificity is the sensitivity to the other class, along the other way.
+        sign = 1 if self.measure == "sensitivity" else -1
+        risks = sign * predictions.values[:, self.positive]
+        own = np.sort(risks[(y == self.positive) == (sign == 1)])
+        # A new row falls below the k-th of n with the chance k / (n + 1).
+        last_kept = own[np.clip(round((1 - self.rate) * (len(own) + 1)), 1, len(own)) - 1]
+        beyond = risks[risks < last_kept]
+        edge = sign * (last_kept + beyond.max()) / 2 if len(beyond) else float(sign == -1)
+        self.threshold_ = float(edge)
+        return self
+
+
+def build(context: Context, threshold_rule: Any) -> Threshold | None:
+    if threshold_rule is None or not context.decides:
+        return None
+    if isinstance(threshold_rule, dict):
+        [(measure, rate)] = threshold_rule.items()
+        return ChosenThreshold(context.positive, measure, rate)
+    return Threshold(context.positive, threshold_rule)
+
+
+def words(values: Values, data: DataSummary) -> str:
+    [rule] = values[RULE]
+    if not isinstance(rule, dict):
+        return ""
+    [(measure, rate)] = rule.items()
+    return f"the threshold was chosen for a {measure} of {100 * rate:g}%, on cross-validated predictions"
+
+
+DECIDE = Step(build, [Parameter(RULE)], after=True, order=100, words=words, holds_rows=False)
