@@ -21,6 +21,8 @@ _HOMES = {
     "UserError": "knndt.errors",
     "run": "knndt.api",
     "compare": "knndt.api",
+    "evaluate": "knndt.api",
+    "load_table": "knndt.api",
     "load_model": "knndt.store.model",
 }
 __all__ = list(_HOMES)

@@ -9,11 +9,18 @@ from typing import Any
 import pandas as pd
 
 from knndt.config.sources import load_config
-from knndt.errors import UserError
+from knndt.data.builtin import BUILT_IN
+from knndt.data.dataset import typed_frame
+from knndt.data.loading import load_dataset
+from knndt.data.options import DataOptions
+from knndt.errors import UserError, unknown
+from knndt.reporting.evaluation import EvaluationResult
 from knndt.reporting.leaderboard import flat_rows
 from knndt.reporting.progress import Progress
 from knndt.store.workspace import Workspace
 from knndt.tracking.destination import Destination
+from knndt.workflow import evaluate as evaluating
+from knndt.workflow.evaluate import Subject
 from knndt.workflow.results import ModelResult, RunResult
 from knndt.workflow.run import run_studies
 
@@ -40,9 +47,10 @@ def run(
     config: with a DataFrame, the config to use for it.
     set: config values by dotted key, such as {"models.knn.k": [1, 5]}.
     track: False skips MLflow and the figures and, unless a workspace is named, keeps nothing.
-    keys: any top-level config key, or positive, task, drop, groups, sheet or trials.
+    keys: any top-level config key, or positive, task, drop, groups, sheet, trials or test,
+        which may be a DataFrame.
     """
-    frame = None
+    frame, test_frame = None, keys.pop("test") if isinstance(keys.get("test"), pd.DataFrame) else None
     if isinstance(study, pd.DataFrame):
         frame, target = _with_target(study, target)
         study = config or {}
@@ -55,7 +63,9 @@ def run(
     scratch = TemporaryDirectory() if workspace is None and not track else None
     place, progress = Workspace.at(scratch.name if scratch else workspace or "."), Progress(quiet=quiet)
     destination = Destination.of(place, tracking_uri, share_rows) if track else None
-    ran = run_studies([asked], place, destination, progress, scheduler, frame, every_model=not model)
+    ran = run_studies(
+        [asked], place, destination, progress, scheduler, frame, every_model=not model, test_frame=test_frame
+    )
     for error in filter(None, [ran.tracking.error, *ran.tracking.damage]):
         warnings.warn(f"The results are saved, but not all are in MLflow. {error}", stacklevel=2)
     results = [
@@ -68,6 +78,28 @@ def run(
 def compare(*datasets: str, workspace: str | Path = ".") -> pd.DataFrame:
     """The leaderboard of a workspace: a row per dataset and model."""
     return pd.DataFrame(flat_rows(Workspace.at(workspace).require_leaderboard(datasets)))
+
+
+def evaluate(
+    export: str | Path,
+    table: pd.DataFrame | str | Path,
+    *,
+    by: str | Sequence[str] = (),
+    against: str | Path | None = None,
+    metric: str | None = None,
+    trust: Sequence[str] = (),
+) -> EvaluationResult:
+    """An export's scores on labelled rows, as `knndt evaluate` gives them."""
+    other = Subject.at(Path(against), trust) if against else None
+    return evaluating.evaluate(Subject.at(Path(export), trust), table, by, other, metric)
+
+
+def load_table(name: str) -> pd.DataFrame:
+    """A built-in dataset as a DataFrame, with its target in the last column."""
+    if name not in BUILT_IN:
+        raise unknown("built-in dataset", name, BUILT_IN)
+    dataset = load_dataset(DataOptions.model_validate({"source": name}))
+    return typed_frame(dataset)
 
 
 def _with_target(frame: pd.DataFrame, target: Any) -> tuple[pd.DataFrame, str | None]:

@@ -37,6 +37,12 @@ METRICS_BY_TASK: dict[Task, dict[str, Metric]] = {
     },
 }
 METRICS = METRICS_BY_TASK["classification"] | METRICS_BY_TASK["regression"]
+# Also of the measures of calibration, by which nothing is chosen.
+LABELS = {name: metric.label for name, metric in METRICS.items()} | {
+    "calibration_intercept": "calibration intercept",
+    "calibration_slope": "calibration slope",
+    "observed_expected": "observed : expected",
+}
 SYNONYMS = {"sensitivity": "recall", "ppv": "precision"}
 DEFAULT_METRIC: dict[Task, str] = {"classification": "brier", "regression": "rmse"}
 

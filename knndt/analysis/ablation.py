@@ -1,66 +1,120 @@
-"""What the model loses without each column."""
+"""What the model loses without some columns. What was chosen for each outer split is refitted on the rest."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from knndt.analysis.headline import Headline, Judge, Judgement, refit
+from knndt.analysis.headline import Judge, Judgement, refit
 from knndt.metric_names import METRICS
+from knndt.models.base import TrainingRows
+from knndt.models.encoding import Encoder
+from knndt.models.forest import importances
 from knndt.models.predictions import Predictions
 from knndt.parallel.workers import Workers
-from knndt.records import Params
-from knndt.records.results import Ablation
+from knndt.records import Params, Scores
+from knndt.records.checks import Panel
+from knndt.records.results import Ablation, Estimate, HeldOut
 from knndt.resampling.base import Split
 from knndt.search.learner import Learner
 from knndt.search.metrics import as_curves
 from knndt.search.plan import StudyPlan
 from knndt.search.problem import Problem
+from knndt.steps.select import without_selection
+
+COUNTS = (1, 2, 3, 5, 8, 13, 21, 34, 55, 100, 300, 1000)
 
 
-def ablations(
-    plan: StudyPlan, headline: Headline, columns: list[int], workers: Workers
-) -> Iterator[Ablation]:
-    """Drop each of `columns` in turn, and refit what was chosen for each outer split."""
-    chosen = refitted_splits(plan, headline)
-    judge, held = replace(Judge.of(plan), splits=[split for _, split in chosen]), headline.model.held_out
-    rows = (held.split == place for place in range(len(chosen)))
-    whole = judge.judge(
-        plan.problem, [Predictions(held.predictions[own], held.decisions[own]) for own in rows]
-    )
-    winners = [params for params, _ in chosen]
-    done = workers.map(_without, ((column, plan.learner, winners, judge) for column in columns))
-    for column, ablated in zip(columns, done, strict=True):
-        # Moved by as much as these splits differ from all, so that they can be read beside the headline.
-        scores = {
-            name: float(
-                np.clip(
-                    score + (headline.model.scores[name] - whole.scores[name]),
-                    METRICS[name].low,
-                    METRICS[name].high,
-                )
+@dataclass(frozen=True, eq=False)
+class Ablator:
+    plan: StudyPlan
+    winners: list[Params]  # of the first outer splits, which are those that are refitted
+    held: HeldOut
+    headline: Scores
+    workers: Workers
+
+    def each_column(self, columns: list[int]) -> Iterator[Ablation]:
+        names = [column.name for column in self.plan.record.data.features]
+        rests = ([other for other in range(len(names)) if other != column] for column in columns)
+        for column, ablated in zip(columns, self._refitted(rests), strict=True):
+            yield Ablation(feature=names[column], **self._changes(ablated))
+
+    def panels(self, panels: Mapping[str, list[int]]) -> list[Panel]:
+        features = self.plan.record.data.features
+        return [
+            Panel(
+                feature=name,
+                columns=[features[place].name for place in kept],
+                estimates=own.estimates(),
+                **self._changes(own),
             )
-            for name, score in ablated.scores.items()
-        }
-        yield Ablation(
-            feature=plan.record.data.features[column].name,
-            scores=scores,
-            deltas={name: score - whole.scores[name] for name, score in ablated.scores.items()},
-            change=whole.change(ablated, plan.record.protocol.metric),
-            curves=as_curves(plan.problem, ablated.curves),
+            for (name, kept), own in zip(panels.items(), self._refitted(panels.values()), strict=True)
+        ]
+
+    def by_count(self) -> dict[int, dict[str, Estimate]]:
+        """With the few columns that each split's own training rows rank highest, so that no choice leaks."""
+        plan, width = self.plan, len(self.plan.problem.n_levels)
+        orders = list(self.workers.map(_ranked, ((split, plan.learner.seed) for split in self._judge.splits)))
+        winners = [without_selection(params) for params in self.winners]
+        counts = [*(count for count in COUNTS if count < width), width]
+        units = (
+            ([sorted(order[:count]) for order in orders], plan.learner, winners, self._judge)
+            for count in counts
         )
+        return {
+            count: own.estimates() for count, own in zip(counts, self.workers.map(_on, units), strict=True)
+        }
+
+    @cached_property
+    def _judge(self) -> Judge:
+        return replace(Judge.of(self.plan), splits=self.plan.folds.outer[: len(self.winners)])
+
+    @cached_property
+    def _whole(self) -> Judgement:
+        splits = (self.held.split == place for place in range(len(self.winners)))
+        predictions = [Predictions(self.held.predictions[rows], self.held.decisions[rows]) for rows in splits]
+        return self._judge.judge(self.plan.problem, predictions)
+
+    def _refitted(self, kept: Iterable[list[int]]) -> Iterator[Judgement]:
+        units = (([own] * len(self.winners), self.plan.learner, self.winners, self._judge) for own in kept)
+        return self.workers.map(_on, units)
+
+    def _changes(self, ablated: Judgement) -> dict[str, Any]:
+        whole, scores = self._whole, {}
+        for name in self.headline:
+            # Moved by as much as these splits differ from all, so that it can be read beside the headline.
+            moved = ablated.scores[name] + (self.headline[name] - whole.scores[name])
+            scores[name] = float(np.clip(moved, METRICS[name].low, METRICS[name].high))
+        return {
+            "scores": scores,
+            "deltas": {name: ablated.scores[name] - whole.scores[name] for name in scores},
+            "change": whole.change(ablated, self.plan.record.protocol.metric),
+            "curves": as_curves(self.plan.problem, ablated.curves),
+        }
 
 
-def refitted_splits(plan: StudyPlan, headline: Headline) -> list[tuple[Params, Split]]:
-    """The outer splits with their winners: those of the first repeat alone, if a winner is slow to fit."""
-    chosen = list(zip(headline.outer_params, plan.folds.outer, strict=True))
-    is_slow = any(map(plan.declared.family.is_slow, headline.outer_params))
-    return chosen[: plan.record.protocol.folds] if is_slow else chosen
+def winners_to_refit(plan: StudyPlan, outer_params: list[Params]) -> list[Params]:
+    """For many refits: those of the first repeat alone, if a winner is slow to fit."""
+    is_slow = plan.record.source or any(map(plan.declared.family.is_slow, outer_params))
+    return outer_params[: plan.record.protocol.folds] if is_slow else outer_params
 
 
-def _without(
-    problem: Problem, column: int, learner: Learner, winners: list[Params], judge: Judge
+def _on(
+    problem: Problem, columns: Sequence[list[int]], learner: Learner, winners: list[Params], judge: Judge
 ) -> Judgement:
-    rest = problem.with_columns([other for other in range(len(problem.n_levels)) if other != column])
-    chosen = zip(winners, judge.splits, strict=True)
-    return judge.judge(rest, [refit(rest, learner, params, split).predictions for params, split in chosen])
+    """`columns` has a list for each split."""
+    predictions, narrowed = [], problem
+    for place, (kept, params, split) in enumerate(zip(columns, winners, judge.splits, strict=True)):
+        if place == 0 or kept != columns[place - 1]:
+            narrowed = problem.with_columns(kept)
+        predictions.append(refit(narrowed, learner, params, split).predictions)
+    return judge.judge(problem, predictions)
+
+
+def _ranked(problem: Problem, split: Split, seed: int) -> list[int]:
+    rows = problem.training(split.train).rows
+    encoder = Encoder(problem.n_levels).fit(rows.X)
+    worth = importances(TrainingRows(encoder.transform(rows.X), rows.y, rows.n_classes), seed)
+    return np.argsort(-np.bincount(encoder.sources_, worth), kind="stable").tolist()

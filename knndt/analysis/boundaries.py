@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from knndt.records import MEMBERS, Params, Scores
+from knndt.records import Params, Scores
 from knndt.records.results import Boundaries
 from knndt.search.plan import StudyPlan
 from knndt.search.space import extremes, is_number
@@ -12,7 +12,8 @@ MOST_TRAINING_ROWS = 5_000
 MOST_DRAWN_ROWS = 400
 
 
-def decision_boundaries(plan: StudyPlan, best: Params, importances: dict[str, Scores]) -> Boundaries | None:
+def telling_columns(plan: StudyPlan, importances: dict[str, Scores]) -> list[int]:
+    """The two most important numeric columns, if there are two."""
     features = plan.record.data.features
     importance = importances.get("permutation") or {
         name: abs(own) for name, own in importances["linear"].items()
@@ -25,17 +26,24 @@ def decision_boundaries(plan: StudyPlan, best: Params, importances: dict[str, Sc
             -importance[features[place].name],
         )
     )
-    problem = plan.problem.with_columns(numeric[:2])
+    return numeric[:2]
+
+
+def decision_boundaries(plan: StudyPlan, best: Params, columns: list[int]) -> Boundaries | None:
+    features, problem = plan.record.data.features, plan.problem.with_columns(columns)
     complete = np.flatnonzero(~np.isnan(problem.features).any(axis=1))
     rows = np.random.default_rng(plan.budget.seed).permutation(complete)[:MOST_TRAINING_ROWS]
-    if len(numeric) < 2 or len(rows) < 2 or MEMBERS in best:
+    if len(columns) < 2 or len(rows) < 2:
         return None
 
     xs, ys = (_axis(values) for values in problem.features[rows].T)
     grid = np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)
     variants = _variants(plan, best, len(rows))
     try:
-        predicted = [plan.learner.fit_one(problem, rows, own).predictions(grid) for own in variants.values()]
+        predicted = [
+            plan.learner.fit_one(problem, rows, own, problem.n_classes > 2).predictions(grid)
+            for own in variants.values()
+        ]
     except Exception:
         return None  # a user's estimator or distance may need all the columns, or more rows
     surfaces = np.array(
@@ -45,7 +53,7 @@ def decision_boundaries(plan: StudyPlan, best: Params, importances: dict[str, Sc
         ]
     )
     return Boundaries(
-        columns=np.array([features[place].name for place in numeric[:2]]),
+        columns=np.array([features[place].name for place in columns]),
         xs=xs,
         ys=ys,
         titles=np.array(list(variants)),

@@ -6,6 +6,7 @@ from typing import Protocol, TypeVar
 from knndt.analysis.intervals import Performance
 from knndt.errors import UserError, listing
 from knndt.metric_names import loss_sign
+from knndt.records.checks import Checks
 from knndt.records.results import Estimate, HeldOut, Result
 from knndt.records.study import StudyRecord
 
@@ -16,6 +17,9 @@ class Assessed(Protocol):
 
     @property
     def result(self) -> Result: ...
+
+    @property
+    def checks(self) -> Checks: ...
 
     def held_out(self) -> HeldOut: ...
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import optuna
 
-from knndt.analysis.ablation import refitted_splits
+from knndt.analysis.ablation import winners_to_refit
 from knndt.analysis.headline import Headline
 from knndt.metric_names import loss_sign
 from knndt.models.encoding import Encoder
@@ -54,7 +54,7 @@ def permutation_losses(plan: StudyPlan, headline: Headline, workers: Workers) ->
     """How much worse the held-out objective is with each column shuffled, over the outer splits."""
     protocol, splits, width = (
         plan.record.protocol,
-        refitted_splits(plan, headline),
+        list(zip(winners_to_refit(plan, headline.outer_params), plan.folds.outer, strict=False)),
         len(plan.problem.n_levels),
     )
     shares = np.array_split(np.arange(width), min(width, -(-workers.count // len(splits))))

@@ -35,9 +35,7 @@ class Performance:
 
     @classmethod
     def of(cls, record: StudyRecord, scores: Scores, held_out: HeldOut) -> Self:
-        data = record.data
-        positive = -1 if data.positive is None else list(data.classes).index(data.positive)
-        return cls(scores, held_out, positive, record.protocol.test_share)
+        return cls(scores, held_out, record.data.positive_code, record.protocol.test_share)
 
     def estimates(self) -> dict[str, Estimate]:
         return {

@@ -36,7 +36,7 @@ def describe(
 ) -> None:
     """Show how a table is read, and its statistics."""
     from knndt.config.sources import load_config
-    from knndt.data.loading import load_dataset
+    from knndt.workflow.datasets import dataset_of
 
     reading: dict[str, Any] = {
         "target": target,
@@ -47,7 +47,7 @@ def describe(
     }
     config = load_config(file, shared.overrides(assignments, **reading, sheet=sheet))
     study = _claim(output, force, Path(file)) if output else None
-    summary = load_dataset(config.data, target_required=False, time=config.cv.time).summary
+    summary = dataset_of(config, target_required=False).summary
     if study:
         from knndt.config.written_out import written_out
         from knndt.reporting.progress import Progress

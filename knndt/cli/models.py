@@ -60,46 +60,24 @@ def export(
 def predict(
     folder: Annotated[Path, Argument(metavar="DIR", help="An export.")],
     file: Annotated[Path, Argument(metavar="FILE", help="The rows to score.")],
-    output: Annotated[
-        Path | None, Option("--output", "-o", metavar="OUT.csv", help="Default: standard output.")
-    ] = None,
+    output: shared.CsvOutput = None,
     threshold: Annotated[
         float | None, Option(metavar="P", help="Predict the positive class from this probability up.")
     ] = None,
-    keep: Annotated[
-        list[str] | None, Option(metavar="COL", help="Carry this column along. Repeatable.")
-    ] = None,
+    keep: shared.Keep = None,
     sheet: shared.Sheet = None,
-    assignments: Annotated[
-        list[str] | None,
-        Option("--set", metavar="KEY=VALUE", help="data.separator, data.decimal or data.encoding."),
-    ] = None,
-    trust: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Let the model use this class or function of yours.")
-    ] = None,
+    assignments: shared.Reading = None,
+    trust: shared.Trust = None,
     force: shared.Force = False,
     as_json: shared.Json = False,
 ) -> None:
     """Score a file with an exported model: one row out for each row in."""
     from knndt.reporting.progress import Progress
-    from knndt.reporting.spreadsheet import csv_text
-    from knndt.store.outputs import Output
     from knndt.workflow.predict import predict_file
 
-    if output and output.suffix.lower() in (".xlsx", ".xls", ".parquet", ".json"):
-        raise UserError(f"Predictions are written as CSV. Name a file such as {output.with_suffix('.csv')}.")
+    shared.refuse_other_than_csv(output)
     reading = shared.overrides(assignments, sheet=sheet)
     header, rows, notes = predict_file(folder, file, reading, threshold, keep or (), trust or ())
     for note in notes:
         Progress().say(note)
-    if output:
-        text = csv_text(header, rows)
-        claimed = Output.claim(output, "predict", force=force, inputs=[file], is_no_loss=text.encode().__eq__)
-        claimed.write(text)
-        if not claimed.is_stream:
-            said = f"Wrote {len(rows):,} predictions to {output}."
-            shared.show(as_json, {"rows": len(rows), "output": output}, said)
-    elif as_json:
-        shared.print_json([dict(zip(header, row, strict=True)) for row in rows])
-    else:
-        print(csv_text(header, rows), end="")
+    shared.write_predictions(header, rows, output, "predict", force, [file], as_json)

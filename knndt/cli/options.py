@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from knndt.errors import UserError
+
 if TYPE_CHECKING:
     from knndt.tracking.destination import Destination
 
@@ -49,6 +51,17 @@ Assignments = Annotated[
         "--set", metavar="KEY=VALUE", help="Any config key, dotted, such as models.knn.k=[3,5]. Repeatable."
     ),
 ]
+Reading = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="data.separator, data.decimal or data.encoding."),
+]
+Trust = Annotated[
+    list[str] | None, Option(metavar="NAME", help="Let the model use this class or function of yours.")
+]
+Keep = Annotated[list[str] | None, Option(metavar="COL", help="Carry this column along. Repeatable.")]
+CsvOutput = Annotated[
+    Path | None, Option("--output", "-o", metavar="OUT.csv", help="Default: standard output.")
+]
 HERE = Path()
 
 
@@ -77,3 +90,36 @@ def show(as_json: bool, value: Any, *lines: str) -> None:
         print_json(value)
     else:
         print(printable("\n".join(lines)), flush=True)
+
+
+def refuse_other_than_csv(output: Path | None) -> None:
+    if output and output.suffix.lower() in (".xlsx", ".xls", ".parquet", ".json"):
+        raise UserError(f"Predictions are written as CSV. Name a file such as {output.with_suffix('.csv')}.")
+
+
+def write_predictions(
+    header: list[str],
+    rows: list[tuple[object, ...]],
+    output: Path | None,
+    command: str,
+    force: bool,
+    inputs: list[Path],
+    as_json: bool,
+) -> None:
+    from knndt.reporting.spreadsheet import csv_text
+    from knndt.store.outputs import Output
+
+    if output:
+        text = csv_text(header, rows)
+        claimed = Output.claim(output, command, force=force, inputs=inputs, is_no_loss=text.encode().__eq__)
+        claimed.write(text)
+        if not claimed.is_stream:
+            show(
+                as_json,
+                {"rows": len(rows), "output": output},
+                f"Wrote {len(rows):,} predictions to {output}.",
+            )
+    elif as_json:
+        print_json([dict(zip(header, row, strict=True)) for row in rows])
+    else:
+        print(csv_text(header, rows), end="")

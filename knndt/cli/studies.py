@@ -36,6 +36,9 @@ def run(
     metric: Annotated[
         str | None, Option(metavar="NAME", help="What picks the winner. Default: brier, or rmse.")
     ] = None,
+    test: Annotated[
+        str | None, Option(metavar="FILE", help="Also score the final models on this labelled file.")
+    ] = None,
     trials: Annotated[
         int | None, Option(metavar="N", help="Try N configurations by TPE. Default: the whole grid.")
     ] = None,
@@ -63,6 +66,7 @@ def run(
         "drop": drop,
         "groups": groups,
         "sheet": sheet,
+        "test": test,
     }
     overrides = shared.overrides(assignments, **reading, metric=metric, trials=trials, seed=seed, jobs=jobs)
     configs = [load_config(study, overrides, model or ()) for study in studies]
@@ -83,7 +87,7 @@ def _show_plans(configs: "list[Config]", workspace: "Workspace", as_json: bool) 
     from knndt.reporting.progress import Progress
     from knndt.workflow.launch import describe_plans, plan_datasets
 
-    datasets = plan_datasets(configs, workspace, Progress())
+    datasets = [dataset.studies for dataset in plan_datasets(configs, workspace, Progress())]
     entries = [
         {
             "dataset": plan.record.dataset,

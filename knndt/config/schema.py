@@ -1,7 +1,6 @@
 """What is asked of a study. docs/config.md describes each key."""
 
 from collections.abc import Mapping
-from numbers import Real
 from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
@@ -38,6 +37,12 @@ class Aim(Section):
 
     sensitivity: float | None = Field(default=None, gt=0, le=1)
     specificity: float | None = Field(default=None, gt=0, le=1)
+
+
+def path_keys(fields: dict[str, Any]) -> list[tuple[dict[str, Any], str]]:
+    """The sections and keys of a dumped config that name a file or a folder."""
+    keys = [(fields["data"], "source"), (fields["data"], "test"), (fields, "code")]
+    return [(section, key) for section, key in keys if isinstance(section.get(key), str)]
 
 
 class Origin(Section):
@@ -96,7 +101,10 @@ class Config(Section):
                 raise unknown("threshold key", key, Aim.model_fields)
         values = [one for one in given.values() if one is not None] if isinstance(given, Mapping) else [given]
         is_share = (
-            len(values) == 1 and isinstance(values[0], Real) and values[0] is not True and 0 < values[0] <= 1
+            len(values) == 1
+            and isinstance(values[0], int | float)
+            and values[0] is not True
+            and 0 < values[0] <= 1
         )
         if given is not None and not is_share:
             raise UserError(
@@ -135,6 +143,8 @@ class Config(Section):
             raise UserError(
                 "Give cv.time or cv.site, not both. data.test can hold out a site or the latest rows."
             )
+        if self.cv.site and self.evaluation == "holdout":
+            raise UserError("cv.site holds out every site in turn. To hold out one, use data.test.")
         if self.cv.folds == 1 and self.evaluation != "holdout":
             raise UserError(
                 "cv.folds must be 2 or more; 1, a single validation split, needs evaluation: holdout."

@@ -20,7 +20,7 @@ MOST_YAML_BYTES = 2**20
 MOST_YAML_VALUES = 100_000  # with every alias written out
 # Options of `knndt run` and `knndt.run` that stand for a dotted config key.
 SHORTCUTS = {
-    **{key: f"data.{key}" for key in ("target", "positive", "task", "drop", "groups", "sheet")},
+    **{key: f"data.{key}" for key in ("target", "positive", "task", "drop", "groups", "sheet", "test")},
     "trials": "search.trials",
 }
 
@@ -108,6 +108,9 @@ def load_config(
         _assign(fields, SHORTCUTS.get(key, key).split("."), value)
     if isinstance(data := fields.get("data"), dict):
         _tidy_data(data, Path.cwd() if "data.source" in overrides else folder)
+        if isinstance(test := data.get("test"), str | Path):
+            near = Path.cwd() if {"test", "data.test"} & overrides.keys() else folder
+            data["test"] = str((near / Path(test).expanduser()).resolve())
     config = validated(fields)
 
     available: dict[str, dict[str, Any]] = {name: {} for name in FAMILIES} | config.models

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from knndt.data.values.text import level_key, name_key
 from knndt.records.data import DataSummary
@@ -24,6 +25,22 @@ class Dataset:
     reading: dict[str, Any] = field(default_factory=dict)
     # float64, ordered as time is, with NaN for a gap: days since 1970, or the numbers of `summary.time`.
     times: np.ndarray | None = None
+    cells: pd.DataFrame = field(default_factory=pd.DataFrame)  # every column of these rows, as written
+    places: np.ndarray = field(default_factory=lambda: np.arange(0))  # among the table's data rows, from 1
+    set_aside: pd.DataFrame | None = None  # the rows that `data.test` marks
+
+
+def typed_frame(dataset: Dataset) -> pd.DataFrame:
+    """The features as numbers and categories, in the table's order, and then the target."""
+    columns: dict[str, Any] = {}
+    for column, values in zip(dataset.summary.features, dataset.features.T, strict=True):
+        codes = np.nan_to_num(values, nan=-1).astype(np.int64) if column.levels else None
+        columns[column.name] = values if codes is None else pd.Categorical.from_codes(codes, column.levels)
+        if column.gap_level:
+            columns[column.name] = columns[column.name].remove_categories(column.gap_level)
+    target = np.array(dataset.labels)[dataset.target] if dataset.labels else dataset.target
+    ordered = {name: columns[name] for name in dataset.cells.columns if name in columns}
+    return pd.DataFrame(ordered | {dataset.summary.target: target})
 
 
 def content_hash(

@@ -1,5 +1,6 @@
 """The way in: a file, a built-in name or a DataFrame becomes a dataset."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -7,12 +8,14 @@ import pandas as pd
 from knndt.data import limits
 from knndt.data.builtin import BUILT_IN, BuiltIn, read_built_in
 from knndt.data.dataset import Dataset
+from knndt.data.held_aside import marked_rows
 from knndt.data.infer.understanding import understand
-from knndt.data.options import DataOptions
+from knndt.data.options import DataOptions, TestRows
 from knndt.data.problems import naming
 from knndt.data.read.files import read_table
 from knndt.data.read.header import find_table
-from knndt.data.read.table import from_frame, refuse_repeated_names
+from knndt.data.read.table import find_column, from_frame, refuse_repeated_names
+from knndt.data.values.numbers import NumberReader
 from knndt.data.values.text import name_key
 from knndt.errors import UserError
 
@@ -52,7 +55,16 @@ def _load(
     if options.columns:
         table.rename(options.columns)
     refuse_repeated_names(list(table.frame.columns))
-    return understand(table, options, credit, target_required, time)
+    everyone, set_aside = table.frame.index, None
+    if isinstance(rule := options.test, TestRows):
+        name = find_column(table.frame.columns, rule.column)
+        marked = marked_rows(table.frame[name], rule, NumberReader(table.frame, options.decimal))
+        table.frame, set_aside = table.frame[~marked], table.frame[marked]
+        table.notes.append(f"Set {rule.words} aside as test rows: {marked.sum():,}.")
+        if name_key(name) not in map(name_key, options.keep):  # the test rows' values are all new
+            options = options.model_copy(update={"drop": [*options.drop, name]})
+    dataset = understand(table, options, credit, target_required, time)
+    return replace(dataset, places=everyone.get_indexer(dataset.cells.index) + 1, set_aside=set_aside)
 
 
 def _with_defaults(options: DataOptions, built_in: BuiltIn) -> DataOptions:

@@ -59,3 +59,8 @@ class DataSummary(Record):
     rows_left_out: int = 0  # for lack of a target, or for their gaps; `rows` does not count them
     notes: list[str] = []
     cautions: list[str] = []  # the notes that put the scores in doubt
+
+    @property
+    def positive_code(self) -> int:
+        """The positive class's place among two classes, else -1."""
+        return -1 if self.positive is None else list(self.classes).index(self.positive)

@@ -27,6 +27,10 @@ def classifies(study: FinishedStudy) -> bool:
     return study.record.data.task == "classification"
 
 
+def has_two_classes(study: FinishedStudy) -> bool:
+    return study.record.data.positive is not None
+
+
 def varies_complexity(study: FinishedStudy) -> bool:
     name = study.record.complexity
     if name is None:
@@ -49,6 +53,24 @@ KINDS = (
         "On the diagonal, a probability means what it says. Each point stands for a group of rows with "
         "similar predictions.",
         classifies,
+        shared=True,
+    ),
+    FigureKind(
+        "decision-curve",
+        "decisions:decision_curve",
+        "scores",
+        "A model is worth using at the thresholds where it lies above both treating all and treating none. "
+        "A threshold of 0.1 means that a miss is nine times as bad as a false alarm.",
+        has_two_classes,
+        shared=True,
+    ),
+    FigureKind(
+        "risks",
+        "decisions:risks",
+        "scores",
+        "The less the two outcomes overlap, the better the model tells them apart. A dashed line is its "
+        "threshold.",
+        has_two_classes,
         shared=True,
     ),
     FigureKind(
@@ -104,6 +126,15 @@ KINDS = (
         "An interval that crosses zero shows no clear effect. Columns that carry the same information "
         "stand in for each other, so each can look needless alone.",
         lambda study: bool(study.result.ablations),
+        shared=True,
+    ),
+    FigureKind(
+        "columns-kept",
+        "decisions:columns_kept",
+        "columns",
+        "Where the line flattens, further columns add little. Choosing a panel by these scores makes its own "
+        "score a little too good.",
+        lambda study: bool(study.checks.columns_kept),
         shared=True,
     ),
     FigureKind(

@@ -61,7 +61,9 @@ def stamp_file(study: FinishedStudy) -> Path:
 
 
 def _company(studies: Sequence[FinishedStudy]) -> str:
-    names = sorted(f"{study.record.id} {study.result.finished.isoformat()}" for study in studies)
+    names = sorted(
+        f"{study.record.id} {study.result.finished.isoformat()}{study.checks.asked}" for study in studies
+    )
     return ", ".join([f"format {FORMAT_VERSION}", *names])
 
 

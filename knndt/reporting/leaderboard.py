@@ -6,6 +6,9 @@ from typing import Any
 
 from knndt.analysis.comparison import paired_groups
 from knndt.metric_names import METRICS
+from knndt.records.checks import Checks
+from knndt.reporting.check_tables import calibration_of
+from knndt.reporting.evaluation import scores_json, subgroups_json
 from knndt.reporting.spreadsheet import csv_text
 from knndt.reporting.verdicts import HEADLINE_WORDS, doubts, number, shown_metrics, with_interval
 from knndt.store.folder import FinishedStudy
@@ -48,10 +51,32 @@ def entry(study: FinishedStudy, run_id: str | None) -> dict[str, Any]:
         "test": study.scores("test"),
         "intervals": {name: [own.low, own.high] for name, own in result.headline.items()},
         "baseline": result.baseline,
+        "threshold": result.threshold,
+        "calibration": scores_json(calibration_of(study)),
         "cautions": doubts([study]),
         "fit_seconds": result.fit_seconds,
         "predict_seconds": result.predict_seconds,
+        **_checks(study.checks),
     }
+
+
+def _checks(checks: Checks) -> dict[str, Any]:
+    """Only what was asked for."""
+    fields: dict[str, Any] = {
+        "subgroups": subgroups_json(checks.subgroups),
+        "panels": {
+            one.feature: {
+                "columns": one.columns,
+                **scores_json(one.estimates),
+                "change": one.change.model_dump(),
+            }
+            for one in checks.panels
+        },
+    }
+    if found := checks.external:
+        fields["external"], fields["external_intervals"] = scores_json(found.scores).values()
+        fields |= {"external_rows": found.rows, "external_subgroups": subgroups_json(found.subgroups)}
+    return {key: own for key, own in fields.items() if own}
 
 
 def flat_rows(studies: Sequence[FinishedStudy]) -> list[dict[str, Any]]:
@@ -70,6 +95,12 @@ def flat_rows(studies: Sequence[FinishedStudy]) -> list[dict[str, Any]]:
             key = f"{record.headline}_{name}"
             row |= {key: own.value, f"{key}_low": own.low, f"{key}_high": own.high}
             row[f"baseline_{name}"] = result.baseline[name]
+        for name, own in study.checks.external.scores.items() if study.checks.external else ():
+            row |= {
+                f"external_{name}": own.value,
+                f"external_{name}_low": own.low,
+                f"external_{name}_high": own.high,
+            }
         rows.append(row | {"in_config": study.folder.is_current, "cautions": " ".join(doubts([study]))})
     return rows
 

@@ -7,6 +7,7 @@ from knndt.config.schema import Aim, Config
 from knndt.errors import counted, series
 from knndt.families import FAMILIES
 from knndt.metric_names import METRICS
+from knndt.models.calibration import CLIP
 from knndt.records import MEMBERS
 from knndt.records.data import DataSummary
 from knndt.records.study import Dimension, Protocol, StudyRecord
@@ -38,6 +39,8 @@ def _paragraph(studies: Sequence[FinishedStudy]) -> str:
         _metrics(record.data),
         _per_model(studies, list(map(_decision, studies))),
         "The final model was refitted on all the rows.",
+        _calibration(record.data),
+        _per_model(studies, list(map(_checks, studies))),
         _intervals(studies),
         _per_model(studies, [_ablation(study) for study in studies]),
         _per_model(studies, [_software(study.record) for study in studies]),
@@ -217,7 +220,36 @@ def _decision(study: FinishedStudy) -> str:
         return ""
     if study.record.estimator not in FAMILIES:
         return "Metrics that need a decision take the estimator's own."
-    return f"Metrics that need a decision take the most probable class{' (a threshold of 0.5)' * (data.positive is not None)}."
+    half = " (a threshold of 0.5)" * (data.positive is not None)
+    return f"Metrics that need a decision take the most probable class{half}."
+
+
+def _calibration(data: DataSummary) -> str:
+    if data.positive is None:
+        return ""
+    return (
+        "Calibration was assessed on the pooled held-out predictions by the ratio of observed to expected "
+        f"events and, with risks clipped to between {CLIP} and {1 - CLIP}, by its intercept and slope. "
+        "Clinical utility was assessed by a decision curve."
+    )
+
+
+def _checks(study: FinishedStudy) -> str:
+    checks, sentences = study.checks, []
+    if found := checks.external:
+        excluded = ", after removing any that repeated a training row or patient" * bool(found.cautions)
+        sentences.append(
+            f"The final model was validated externally on {counted(found.rows, 'row')} "
+            f"({found.source}){excluded}; these rows took no part in any choice."
+        )
+    if columns := list(dict.fromkeys(f"“{one.column}”" for one in checks.subgroups)):
+        sentences.append(f"Subgroups by {series(columns)} were scored on the pooled held-out predictions.")
+    if panels := [f"{one.feature}: {', '.join(one.columns)}" for one in checks.panels]:
+        sentences.append(
+            f"Panels of features ({'; '.join(panels)}) were compared with all features by refitting "
+            "each outer split's configuration on them."
+        )
+    return " ".join(sentences)
 
 
 def _intervals(studies: Sequence[FinishedStudy]) -> str:

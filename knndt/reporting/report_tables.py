@@ -1,16 +1,23 @@
 """The report's tables, as plain text."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import floor, log10
 from typing import Any
 
+from knndt.analysis.comparison import leader
 from knndt.analysis.effects import best_by, win_counts
+from knndt.analysis.intervals import excludes_zero
+from knndt.errors import listing
 from knndt.metric_names import METRICS, METRICS_BY_TASK, loss_sign
+from knndt.models.calibration import CLIP
 from knndt.records.data import DataSummary
 from knndt.records.results import Estimate
 from knndt.records.study import Trial
 from knndt.reporting import leaderboard
+from knndt.reporting.check_tables import calibration_rows, check_tables, external_in_full
+from knndt.reporting.evaluation import Rows
 from knndt.reporting.importance_order import METHOD_NAMES, ablated_columns, importance_series, ranked_columns
 from knndt.reporting.labels import complexity_name, in_full, shorten
 from knndt.reporting.verdicts import HEADLINE_WORDS, number, score_caveat, setting
@@ -19,6 +26,14 @@ from knndt.store.folder import FinishedStudy
 
 MOST_VALUES = 10
 MOST_MODELS_ACROSS = 4
+OPENING = ("At the threshold", "External validation")
+NOTES = {
+    "Calibration": "Perfect risks have an intercept of 0, and a slope and a ratio of 1. An intercept above 0 "
+    f"means that risks are too low, and a slope below 1 that they are too extreme. "
+    f"Risks are clipped at {CLIP}.",
+    "Subgroups": "From the held-out predictions, pooled over the folds.",
+    "Panels of columns": "Each fold's winner, refitted on the panel's columns alone.",
+}
 METHOD_NOTES = {
     "permutation": "Permutation: how much the held-out {metric} worsens when the column is shuffled.",
     "linear": "Linear regression: the coefficient of the standardised column, or the root sum of "
@@ -65,6 +80,49 @@ def leaderboards(studies: Sequence[FinishedStudy]) -> list[Table]:
         Table(f"Leaderboard: {header[2]}", header, [[*row[:2], *map(Cell, row[2:])] for row in rows])
         for header, *rows in leaderboard.score_tables(studies)
     ]
+
+
+def _plain(tables: dict[str, Rows], notes: dict[str, str] | None = None) -> list[Table]:
+    def cell(text: str) -> str | Cell:
+        found = re.fullmatch(r"(-?[\d.,e+-]+)(?: (\(\S+ to \S+\)))?", text)
+        return Cell(found[1], found[2] or "") if found else text
+
+    return [
+        Table(title, header, [list(map(cell, row)) for row in rows], (notes or {}).get(title, ""))
+        for title, (header, *rows) in tables.items()
+        if rows
+    ]
+
+
+def answers(studies: Sequence[FinishedStudy]) -> list[Table]:
+    """The few tables that open a dataset's chapter."""
+    [(header, *rows)], asked = leaderboard.score_tables(studies), check_tables(studies)
+    first = {title: asked[title] for title in OPENING if title in asked}
+    return _plain({"Scores": [row[1:] for row in (header, *rows)], **first})
+
+
+def key_columns(studies: Sequence[FinishedStudy]) -> str:
+    """The columns that the best ablated model clearly needs."""
+    if not (ablated := [study for study in studies if study.result.ablations]):
+        return ""
+    study = leader(ablated)
+    sign, changes = (
+        loss_sign(study.record.protocol.metric),
+        {one.feature: one.change for one in study.result.ablations},
+    )
+    needed = [
+        name
+        for name in ablated_columns([study])
+        if excludes_zero(changes[name]) and sign * changes[name].value > 0
+    ]
+    if needed:
+        return f"{study.record.model} is clearly worse without any one of: {listing(needed, MOST_VALUES)}."
+    return f"No single column's loss makes {study.record.model} clearly worse."
+
+
+def validation_tables(studies: Sequence[FinishedStudy]) -> list[Table]:
+    later = {title: rows for title, rows in check_tables(studies).items() if title not in OPENING}
+    return _plain({"Calibration": calibration_rows(studies), **external_in_full(studies), **later}, NOTES)
 
 
 def data_tables(data: DataSummary) -> list[Table]:

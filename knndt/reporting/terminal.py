@@ -7,7 +7,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from knndt.analysis.comparison import by_dataset
+from knndt.analysis.comparison import by_dataset, paired_groups
 from knndt.analysis.effects import win_counts
 from knndt.analysis.ranking import rankings
 from knndt.config.schema import Config
@@ -15,6 +15,7 @@ from knndt.errors import listing
 from knndt.records import MEMBERS
 from knndt.records.data import DataSummary
 from knndt.records.study import StudyRecord
+from knndt.reporting.check_tables import check_tables
 from knndt.reporting.leaderboard import score_tables
 from knndt.reporting.progress import printable
 from knndt.reporting.retired import retired_notes
@@ -139,6 +140,10 @@ def remarks(studies: Sequence[FinishedStudy]) -> list[str]:
 def show_leaderboard(console: Console, studies: Sequence[FinishedStudy]) -> None:
     for table in score_tables(studies):
         show_table(console, table)
+    for group in paired_groups(studies):
+        for title, table in check_tables(group).items():
+            show_lines(console, [f"{group[0].record.dataset}: {title}"])
+            show_table(console, table)
     show_lines(console, remarks(studies))
 
 

@@ -56,8 +56,15 @@ def study_verdict(study: Assessed) -> str:
     return (
         f"{record.model} ({short_name(result.best_params, record)}) has a {HEADLINE_WORDS[record.headline]} "
         f"{METRICS[metric].label} of {with_interval(result.headline[metric])}, against a baseline of "
-        f"{number(result.baseline[metric])}.{baseline_warning(study)}{_familiar_score(study)}"
+        f"{number(result.baseline[metric])}.{baseline_warning(study)}{_familiar_score(study)}{_external_score(study)}"
     )
+
+
+def _external_score(study: Assessed) -> str:
+    if not (found := study.checks.external):
+        return ""
+    metric = familiar_metric(study.record.data.task)
+    return f" On {found.source}, its {METRICS[metric].label} is {with_interval(found.scores[metric])}."
 
 
 def _familiar_score(study: Assessed) -> str:
@@ -69,7 +76,9 @@ def _familiar_score(study: Assessed) -> str:
 
 def doubts(studies: Sequence[Assessed]) -> list[str]:
     """What puts one dataset's scores in doubt. It goes wherever they go."""
-    return [*studies[0].record.data.cautions, *(text for study in studies for text in study.result.cautions)]
+    external = (text for study in studies if study.checks.external for text in study.checks.external.cautions)
+    own = (text for study in studies for text in study.result.cautions)
+    return list(dict.fromkeys([*studies[0].record.data.cautions, *own, *external]))
 
 
 def cautions(studies: Sequence[Assessed]) -> list[str]:
@@ -122,11 +131,16 @@ def pair_verdict(first: Assessed, second: Assessed) -> str:
     return f"No clear difference between {names}; {figures}."
 
 
+def first_leader(studies: Sequence[Assessed]) -> Assessed:
+    """The best of those that can be compared with the first."""
+    return leader([study for study in studies if are_paired(studies[0], study)])
+
+
 def pair_verdicts(studies: Sequence[Assessed]) -> list[str]:
     """One dataset's models: all pairs of a few, or the leader against each of many."""
     if len(studies) <= 3:
         return [pair_verdict(first, second) for first, second in combinations(studies, 2)]
-    best = leader([study for study in studies if are_paired(studies[0], study)])
+    best = first_leader(studies)
     return [pair_verdict(best, other) for other in studies if other is not best]
 
 

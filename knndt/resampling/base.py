@@ -40,6 +40,7 @@ class Splitter:
     dataset: Dataset
     groups: np.ndarray  # rows with the same code are never on both sides
     seed: int
+    column: str | None = None  # what the config gave for this kind of split
 
     scheme: ClassVar[str] = "cross-validation"  # follows "5-fold"
     repeatable: ClassVar[bool] = True

@@ -53,13 +53,20 @@ def make_folds(dataset: Dataset, config: Config, metric: str, evaluation: Evalua
     everyone = np.arange(n)
     copied_from = first_copies(dataset.features)
     groups = bundles(copied_from, dataset.groups)
-    kinds = {key: pkgutil.resolve_name(home)(dataset, groups, config.seed) for key, home in SPLITTERS.items()}
-    asked = [splitter for key, splitter in kinds.items() if getattr(config.cv, key)]
+    kinds = {
+        key: pkgutil.resolve_name(home)(dataset, groups, config.seed, getattr(config.cv, key))
+        for key, home in SPLITTERS.items()
+    }
+    asked = [splitter for splitter in kinds.values() if splitter.column]
     splitter = asked[0] if asked else StratifiedSplitter(dataset, groups, config.seed)
     probes = [] if asked else list(filter(None, (kind.probe() for kind in kinds.values())))
     repeats = (config.cv.repeats or (REPEATS if n < REPEAT_BELOW_ROWS else 1)) if splitter.repeatable else 1
     n_groups = int(groups.max()) + 1
-    plenty = n > SINGLE_OUTER_SPLIT_ABOVE_ROWS and n_groups >= SINGLE_OUTER_SPLIT_FROM_GROUPS
+    plenty = (
+        not config.cv.site
+        and n > SINGLE_OUTER_SPLIT_ABOVE_ROWS
+        and n_groups >= SINGLE_OUTER_SPLIT_FROM_GROUPS
+    )
     single_outer = evaluation == "holdout" or (evaluation == "nested" and plenty)
     outer = [splitter.fifth(everyone, OUTER_STREAM)] if single_outer else []
     searched = outer[0].train if evaluation == "holdout" else everyone
@@ -108,6 +115,6 @@ def _notes(protocol: Protocol, config: Config) -> list[str]:
         ("folds", protocol.folds, config.cv.folds),
         ("inner folds", protocol.inner_folds, config.cv.inner_folds),
     ):
-        if used is not None and used < asked:
+        if used is not None and used < asked and not config.cv.site:
             notes.append(f"Using {used} {name}, not {asked}: with more, some could not be scored.")
     return notes

@@ -115,7 +115,8 @@ def _threshold_rule(config: Config, data: DataSummary) -> Any:
         raise UserError(f"A threshold needs a target with two classes, and '{data.target}' holds {has}.")
     if data.positive_is_guess:
         raise UserError(
-            f"A threshold depends on which class is positive. Name it with --positive: {listing(data.classes)}."
+            f"A threshold depends on which class is positive. "
+            f"Name it with --positive: {listing(data.classes)}."
         )
     return config.threshold_rule
 

@@ -1,7 +1,7 @@
 """The final model: a recipe, fitted on all the rows, in a pipeline from raw columns to labels."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -9,16 +9,18 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.pipeline import Pipeline
 
-from knndt.data.reader import ColumnReader
+from knndt.data.reader import ColumnReader, NewRows
 from knndt.errors import unknown
 from knndt.families.base import Explanation
 from knndt.models.predictions import Predictions
 from knndt.records import MEMBERS, Params
-from knndt.search.plan import StudyPlan
 from knndt.search.preparation import transformed
 from knndt.search.recipe import Recipe, answers
 from knndt.steps.base import InputName, in_words
 from knndt.steps.decide import Threshold
+
+if TYPE_CHECKING:  # it loads Optuna, which predicting does not need
+    from knndt.search.plan import StudyPlan
 
 
 class Labelled(ClassifierMixin, BaseEstimator):
@@ -48,7 +50,7 @@ class Labelled(ClassifierMixin, BaseEstimator):
         return self.classes_[self.predictions(X).decided()]
 
 
-def fit_pipeline(plan: StudyPlan, params: Params) -> Pipeline:
+def fit_pipeline(plan: "StudyPlan", params: Params) -> Pipeline:
     """The configuration `params`, fitted on all the rows."""
     problem, labels = plan.problem, list(plan.dataset.labels)
     context = plan.learner.context(problem)._replace(only_numbers=False)  # new rows may have gaps
@@ -57,13 +59,22 @@ def fit_pipeline(plan: StudyPlan, params: Params) -> Pipeline:
     return Pipeline([("columns", ColumnReader.of(plan.dataset.summary)), ("model", last)])
 
 
+def predictions_of(pipeline: Pipeline, rows: pd.DataFrame | NewRows) -> Predictions:
+    last, features = pipeline[-1], pipeline[:-1].transform(rows)
+    return (
+        last.predictions(features)
+        if isinstance(last, Labelled)
+        else Predictions(last.predict(features)[:, None])
+    )
+
+
 def threshold_of(pipeline: Pipeline) -> float | None:
     """From where on the positive class is predicted, if the config asked for a threshold."""
     [ending] = getattr(getattr(pipeline[-1], "estimator_", None), "endings_", [[]])
     return next((step.threshold_ for step in ending if isinstance(step, Threshold)), None)
 
 
-def explained(plan: StudyPlan, params: Params, pipeline: Pipeline) -> Explanation | None:
+def explained(plan: "StudyPlan", params: Params, pipeline: Pipeline) -> Explanation | None:
     """The fitted model in the user's names, if its family can give that."""
     explain, last = plan.declared.family.explain, pipeline["model"]
     if explain is None or MEMBERS in params:
@@ -72,7 +83,7 @@ def explained(plan: StudyPlan, params: Params, pipeline: Pipeline) -> Explanatio
     return explain(recipe.estimator_, _input_names(plan, recipe), plan.learner.labels)
 
 
-def _input_names(plan: StudyPlan, recipe: Recipe) -> Sequence[InputName]:
+def _input_names(plan: "StudyPlan", recipe: Recipe) -> Sequence[InputName]:
     names: Sequence[Any] = plan.record.data.features  # as the first step, the encoder, takes them
     for place, (_, step) in enumerate(recipe.before_, 1):
         if hasattr(step, "output_names"):

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import knndt
-from knndt.config.schema import Config
+from knndt.config.schema import Config, path_keys
 from knndt.data.dataset import Dataset
 from knndt.errors import UserError, listing, unknown
 from knndt.families import FAMILIES
@@ -202,8 +202,8 @@ def _objective(config: Config, data: DataSummary) -> str:
 
 def _stored_config(config: Config, name: str, model: _Model, learner: Learner, root: Path) -> dict[str, Any]:
     fields = config.model_dump(mode="json", exclude={"jobs", "models"})
-    for section, key in ((fields["data"], "source"), (fields, "code")):
-        if (path := Path(section[key] or "")).is_relative_to(root):
+    for section, key in path_keys(fields):
+        if (path := Path(section[key])).is_relative_to(root):
             section[key] = f"./{path.relative_to(root).as_posix()}"
     if all(reference.startswith("sklearn.") for reference in references(model.learner)):
         fields["code"] = None

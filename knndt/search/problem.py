@@ -35,7 +35,7 @@ class Problem:
             groups,
             tuple(len(column.levels) for column in summary.features),
             len(summary.classes),
-            -1 if summary.positive is None else list(summary.classes).index(summary.positive),
+            summary.positive_code,
         )
 
     @cached_property

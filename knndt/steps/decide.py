@@ -24,7 +24,7 @@ class Threshold(BaseEstimator):
 
 
 class ChosenThreshold(Threshold):
-    """The threshold that gives `rate` of sensitivity or of specificity on rows that the model has not seen."""
+    """The threshold that gives `rate` of sensitivity or of specificity on rows new to the model."""
 
     def __init__(self, positive: int, measure: str, rate: float) -> None:
         self.positive = positive

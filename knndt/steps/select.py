@@ -1,6 +1,6 @@
 """Keep the most useful columns, or the first principal components."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from knndt.models.blas import one_blas_thread
 from knndt.models.distinct import in_canonical_order
 from knndt.models.forest import importances
 from knndt.parameters import Parameter
+from knndt.records import MEMBERS, Params
 from knndt.records.data import DataSummary
 from knndt.steps.base import Context, InputName, Step, Values
 
@@ -79,6 +80,20 @@ def principal_axes(rows: TrainingRows) -> tuple[np.ndarray, np.ndarray]:
 
 def build(context: Context, select: str, features: int) -> Selector | None:
     return None if select == "all" else Selector(select, features, context.seed)
+
+
+def is_selecting(settings: Collection[str]) -> bool:
+    return "features" in settings and "select" in settings
+
+
+def without_selection(params: Params) -> Params:
+    if MEMBERS in params:
+        return {MEMBERS: list(map(without_selection, params[MEMBERS]))}
+    return {
+        name: own
+        for name, own in params.items()
+        if not (is_selecting(params) and name in ("select", "features"))
+    }
 
 
 def feature_counts(data: DataSummary) -> list[int]:

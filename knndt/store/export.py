@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from knndt.config.schema import validated
+from knndt.config.schema import path_keys, validated
 from knndt.config.sources import ConfigDumper
 from knndt.errors import UserError
 from knndt.records import MEMBERS, Params, Scores
@@ -23,8 +23,8 @@ MODEL_REMARK = "# The checksum of model/ is"
 def stored_config(folder: StudyFolder) -> dict[str, Any]:
     """The study's config, with the paths inside the workspace found where that is now."""
     fields = copy.deepcopy(folder.record.config)
-    for section, key in ((fields["data"], "source"), (fields, "code")):
-        if (section[key] or "").startswith("./"):
+    for section, key in path_keys(fields):
+        if section[key].startswith("./"):
             section[key] = str(folder.path.parents[2] / section[key])
     return fields
 
@@ -74,6 +74,7 @@ def winner_config(study: FinishedStudy) -> dict[str, Any]:
 
 def write_config(path: Path, config: dict[str, Any], remark: str = "") -> None:
     data = {key: value for key, value in config["data"].items() if value != []}
+    config = {key: value for key, value in config.items() if value not in ([], {})}
     text = remark + yaml.dump(
         config | {"data": data}, Dumper=ConfigDumper, sort_keys=False, allow_unicode=True
     )

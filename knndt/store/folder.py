@@ -13,6 +13,7 @@ import numpy as np
 
 from knndt.errors import UserError
 from knndt.records import Record, Scores
+from knndt.records.checks import Checks
 from knndt.records.results import Boundaries, HeldOut, Result
 from knndt.records.study import StudyRecord, Trial
 from knndt.store.damage import STUDY_MEND, DamagedFile, check_file, read_checksums, reading, write_checksums
@@ -76,6 +77,10 @@ class ResultFiles:
     @property
     def held_out(self) -> Path:
         return self.path / "held-out.npz"
+
+    @property
+    def checks(self) -> Path:
+        return self.path / "checks.json"
 
     @property
     def boundaries(self) -> Path:
@@ -235,6 +240,23 @@ class FinishedStudy:
         if len(trials) < self.result.trials:
             raise DamagedFile(self.folder.journal)
         return trials[: self.result.trials]
+
+    @cached_property
+    def checks(self) -> Checks:
+        return read_record(Checks, self.files.checks) if self.files.checks.exists() else Checks()
+
+    def has_checks(self, asked: str) -> bool:
+        with suppress(DamagedFile):
+            return self.checks.asked == asked
+        return False
+
+    def with_checks(self, checks: Checks) -> "FinishedStudy":
+        if checks.asked:
+            write_text(self.files.checks, checks.model_dump_json())
+        elif self.files.checks.exists():
+            remove(self.files.checks)
+        vars(self)["checks"] = checks
+        return self
 
     @property
     def model_shows_rows(self) -> bool:

@@ -24,7 +24,8 @@ from knndt.records import FORMAT_VERSION, Params, Record
 from knndt.records.data import DataSummary
 from knndt.records.results import Estimate
 from knndt.records.study import StudyRecord
-from knndt.search.final import threshold_of
+from knndt.search.final import predictions_of, threshold_of
+from knndt.steps.decide import Threshold
 from knndt.store.files import replacing
 from knndt.store.folder import read_record
 from knndt.store.migrations import upgraded_pipeline
@@ -62,6 +63,22 @@ class ModelCard(Record):
     threshold: float | None = None
     scores: dict[str, Estimate] = Field(default_factory=dict)  # its study's headline, if that is unbiased
 
+    @classmethod
+    def of(
+        cls, record: StudyRecord, params: Params, threshold: float | None, scores: dict[str, Estimate]
+    ) -> "ModelCard":
+        return cls(
+            study=record.id,
+            dataset=record.dataset,
+            model=record.model,
+            params=params,
+            data=record.data,
+            versions=record.versions,
+            metric=record.protocol.metric,
+            threshold=threshold,
+            scores={} if record.headline == "cv" else scores,
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class SavedModel:
@@ -77,12 +94,11 @@ class SavedModel:
             raise UserError(f"The threshold is a probability, from 0 to 1; got {threshold}.")
         if self.card.data.task == "regression":
             return pd.DataFrame({"prediction": self.pipeline.predict(rows)}, index=rows.index)
-        predicted = self.pipeline[-1].predictions(self.pipeline[:-1].transform(rows))
+        predicted = predictions_of(self.pipeline, rows)
         shares, votes, labels = predicted.values, predicted.decided(), self.pipeline.classes_
         names = list(self.card.data.classes)
         if threshold is not None:
-            place = names.index(str(positive))
-            votes = np.where(shares[:, place] >= threshold, place, 1 - place)
+            votes = Threshold(self.card.data.positive_code, threshold).transform(predicted).decided()
         columns = {f"probability_{name}": own for name, own in zip(names, shares.T, strict=True)}
         return pd.DataFrame({"prediction": labels[votes]} | columns, index=rows.index)
 
@@ -97,17 +113,7 @@ def save_model(
     import skops.io  # imports all of scikit-learn, which a finished study does not need
 
     versions = record.versions
-    card = ModelCard(
-        study=record.id,
-        dataset=record.dataset,
-        model=record.model,
-        params=params,
-        data=record.data,
-        versions=versions,
-        metric=record.protocol.metric,
-        threshold=threshold_of(pipeline),
-        scores=scores if scores and record.headline != "cv" else {},
-    )
+    card = ModelCard.of(record, params, threshold_of(pipeline), scores or {})
     flavour = {
         "loader_module": "knndt.tracking.pyfunc",
         "data": "data",

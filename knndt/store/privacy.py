@@ -16,6 +16,9 @@ def without_rows(study: FinishedStudy) -> FinishedStudy:
     notes = [note.partition(". ")[0].rstrip(".") + "." for note in study.result.notes]
     result = study.result.model_copy(update={"notes": notes})
     shown = replace(study, record=record_without_rows(study.record), result=result)
+    if external := study.checks.external:  # its notes quote cells
+        external = external.model_copy(update={"notes": []})
+        vars(shown)["checks"] = study.checks.model_copy(update={"external": external})
     if "trials" in vars(study):
         vars(shown)["trials"] = study.trials
     return shown

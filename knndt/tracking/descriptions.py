@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from knndt.analysis.ranking import rankings
 from knndt.metric_names import METRICS
+from knndt.records.checks import Panel
 from knndt.records.results import Ablation
 from knndt.records.study import StudyRecord, Trial
 from knndt.reporting.retired import retired_notes
@@ -65,7 +66,7 @@ def _study_links(record: StudyRecord, places: Places) -> dict[str, str]:
 
 def of_study(study: FinishedStudy, places: Places) -> str:
     links = _study_links(study.record, places)
-    if study.result.ablations:
+    if study.result.ablations or study.checks.panels:
         links["Ablations"] = views.link(places.ablations, study.record.id)
     return _paragraphs(
         f"{_cautions([study])}**{text(study_verdict(study))}**",
@@ -98,7 +99,8 @@ def of_failed_trial(trial: Trial) -> str:
 def of_ablation(ablation: Ablation, record: StudyRecord, places: Places, study_run: str) -> str:
     metric = METRICS[record.protocol.metric]
     verdict = (
-        f"Without {ablation.feature}, the {metric.label} of {record.model} on {record.dataset} changes by "
+        f"{'With only the panel' if isinstance(ablation, Panel) else 'Without'} {ablation.feature}, "
+        f"the {metric.label} of {record.model} on {record.dataset} changes by "
         f"{with_interval(ablation.change)}; {'lower' if metric.lower_is_better else 'higher'} is better."
     )
     links = {

@@ -12,8 +12,10 @@ import numpy as np
 
 from knndt.metric_names import loss_sign
 from knndt.records import MEMBERS, Curves, Params, Scores
+from knndt.records.checks import Panel
 from knndt.records.results import Ablation, Estimate
 from knndt.records.study import StudyRecord, Trial
+from knndt.reporting.check_tables import calibration_of, subgroups_csv
 from knndt.reporting.labels import in_full
 from knndt.reporting.trial_picture import curves_svg
 from knndt.reporting.verdicts import doubts, short_name
@@ -25,6 +27,7 @@ from knndt.tracking.destination import digest
 from knndt.tracking.store import KEY, NOTE, ORDER, STUDIES, SUPERSEDED, VERSION, Artifact, DatasetInput, Run
 
 PICTURE = "curves.svg"
+CHECKS = "knndt.checks"  # makes a run out of date when its checks change
 REPORTS = "reports"  # stands for the study in a report's tags
 # MLflow's limits.
 LONGEST_NAME = 250
@@ -61,6 +64,12 @@ def _prefixed(prefix: str, scores: Scores) -> Scores:
 
 def _interval(name: str, estimate: Estimate) -> Scores:
     return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
+
+
+def _intervals(prefix: str, estimates: dict[str, Estimate]) -> Scores:
+    return {
+        key: end for name, own in estimates.items() for key, end in _interval(f"{prefix}_{name}", own).items()
+    }
 
 
 def _for_reading(metrics: Scores) -> Scores:
@@ -136,9 +145,13 @@ def of_study(study: FinishedStudy, places: Places, parcel: Parcel, superseded: b
     metrics = _for_reading(
         _interval("score", result.headline[objective]) | {"baseline": result.baseline[objective]}
     )
-    for metric, estimate in result.headline.items():
-        metrics |= _interval(f"{record.headline}_{metric}", estimate)
+    metrics |= _intervals(record.headline, result.headline)
     metrics |= _prefixed("cv", result.cv) | _prefixed("baseline", result.baseline)
+    metrics |= _intervals(record.headline, calibration_of(study))
+    if external := study.checks.external:
+        metrics |= _intervals("external", external.scores) | {"external_rows": float(external.rows)}
+    if result.threshold is not None:
+        metrics["threshold"] = result.threshold
     metrics["trials"] = float(result.trials)
     tags = _tags("study", study_key(result.trials), record) | {
         "winner": winner,
@@ -155,6 +168,10 @@ def of_study(study: FinishedStudy, places: Places, parcel: Parcel, superseded: b
         PICTURE: partial(curves_svg, result.curves, scores, record, f"{winner}, held out"),
         **parcel.artifacts,
     }
+    if subgroups := subgroups_csv(study):
+        artifacts["subgroups.csv"] = lambda: subgroups
+    if study.checks.asked:
+        tags[CHECKS] = study.checks.asked
     name = record.label[:LONGEST_NAME]
     start, end = _milliseconds(record.created), _milliseconds(result.finished)
     params = _params(result.best_params)
@@ -182,7 +199,9 @@ def _dataset(record: StudyRecord) -> DatasetInput:
 
 def of_ablations(study: FinishedStudy, places: Places, study_run: str) -> list[Run]:
     sign = loss_sign(study.record.protocol.metric)
-    worst_first = sorted(study.result.ablations, key=lambda ablation: -sign * ablation.change.value)
+    worst_first = sorted(
+        [*study.result.ablations, *study.checks.panels], key=lambda ablation: -sign * ablation.change.value
+    )
     return [_of_ablation(one, rank, study, places, study_run) for rank, one in enumerate(worst_first)]
 
 
@@ -196,13 +215,23 @@ def _of_ablation(ablation: Ablation, rank: int, study: FinishedStudy, places: Pl
         | _interval(f"delta_{objective}", change)
         | _for_reading(_interval("harm", Estimate(value=sign * change.value, low=low, high=high)))
     )
-    tags = _tags("ablation", f"ablation/{result.trials}/{digest(ablation.feature)}", record) | {
-        "feature": ablation.feature[:LONGEST_VALUE],
-        "scored_by": _scored_by(record),
-        ORDER: f"{record.label} {rank:05}",
-        NOTE: descriptions.of_ablation(ablation, record, places, study_run),
-    }
-    name, end = f"without {ablation.feature}"[:LONGEST_NAME], _milliseconds(result.finished)
+    is_panel = isinstance(ablation, Panel)
+    kept = {"columns": ", ".join(ablation.columns)[:LONGEST_VALUE]} if isinstance(ablation, Panel) else {}
+    key = f"ablation/{result.trials}/{digest(ablation.feature + ''.join(kept.values()))}"
+    tags = (
+        _tags("ablation", key, record)
+        | kept
+        | {
+            "panel" if is_panel else "feature": ablation.feature[:LONGEST_VALUE],
+            "scored_by": _scored_by(record),
+            ORDER: f"{record.label} {rank:05}",
+            NOTE: descriptions.of_ablation(ablation, record, places, study_run),
+        }
+    )
+    name, end = (
+        f"{'only' if is_panel else 'without'} {ablation.feature}"[:LONGEST_NAME],
+        _milliseconds(result.finished),
+    )
     picture = partial(curves_svg, ablation.curves, ablation.scores, record, name)
     return _versioned(Run(name, tags, end, end, {}, metrics, {PICTURE: picture}, _series(ablation.curves)))
 

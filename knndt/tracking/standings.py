@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 
 from knndt.metric_names import loss_sign
-from knndt.reporting.verdicts import doubts
 from knndt.store.folder import FinishedStudy
 from knndt.store.privacy import without_rows
 from knndt.tracking import descriptions, views
@@ -41,7 +40,7 @@ def _describe_leaderboard(experiments: Experiments, board: Sequence[FinishedStud
         return
     places = {study.record.dataset: experiments.places(study.record.dataset) for study in board}
     note = descriptions.of_leaderboard(board, places)
-    view = views.of_leaderboard([study.record for study in board], any(doubts([study]) for study in board))
+    view = views.of_leaderboard(board)
     experiments.tag(LEADERBOARD, {**view, NOTE: note, VERSION: _version(experiments, board)})
 
 
@@ -52,6 +51,7 @@ def _version(experiments: Experiments, studies: Sequence[FinishedStudy]) -> str:
             study.record.id,
             study.result.trials,
             study.result.headline,
+            study.checks.asked,
             study.folder.is_current,
             experiments.places(study.record.dataset),
         )

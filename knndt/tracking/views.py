@@ -4,10 +4,11 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from knndt.metric_names import METRICS
+from knndt.metric_names import METRICS, familiar_metric
 from knndt.records import Task
 from knndt.records.study import StudyRecord
-from knndt.reporting.verdicts import shown_metrics
+from knndt.reporting.verdicts import doubts, shown_metrics
+from knndt.store.folder import FinishedStudy
 from knndt.tracking.store import CURRENT, ORDER, SHOWN
 
 LEADERBOARD = "leaderboard"
@@ -93,8 +94,10 @@ def _curve_charts(records: Sequence[StudyRecord]) -> list[Chart]:
     ]
 
 
-def of_leaderboard(records: Sequence[StudyRecord], with_cautions: bool) -> dict[str, str]:
+def of_leaderboard(studies: Sequence[FinishedStudy]) -> dict[str, str]:
     """`score` is each study's own objective, so one table tells for any mix of tasks and protocols."""
+    records, with_cautions = [study.record for study in studies], any(doubts([study]) for study in studies)
+    external = [f"external_{familiar_metric(own.record.data.task)}" for own in studies if own.checks.external]
     telling = [
         f"{record.headline}_{metric}"
         for record in records
@@ -105,7 +108,7 @@ def of_leaderboard(records: Sequence[StudyRecord], with_cautions: bool) -> dict[
         *_columns("tags", ["scored_by"]),
         *_columns("metrics", ["score", "score_low", "score_high", "baseline"]),
         *_columns("tags", [*["caution"] * with_cautions, "winner", CURRENT]),
-        *_columns("metrics", list(dict.fromkeys(telling))),
+        *_columns("metrics", list(dict.fromkeys([*telling[:1], *external, *telling[1:]]))),
     ]
     charts = _curve_charts(records)
     where = f"tags.kind = 'study' AND {LATEST}"

@@ -88,10 +88,10 @@ def export_run(
         export_winner(source.as_of(files), folder, force)
         return source
 
-    from knndt.data.loading import load_dataset
     from knndt.search.final import fit_pipeline
     from knndt.search.plan import plan_studies
     from knndt.store.model import save_model
+    from knndt.workflow.datasets import trained_on
 
     if not (trials := source.trials(number)):
         raise UserError(f"This workspace lacks trial {number} of {source.record.label}. Run the study again.")
@@ -109,11 +109,7 @@ def export_run(
         config = load_config(fields, {})
     except UserError as error:
         raise UserError(f"{error} If the data has moved, name it with --data.") from None
-    dataset = load_dataset(config.data, time=config.cv.time)
-    if dataset.hash != record.data_hash:
-        raise UserError(
-            f"{config.data.source} has changed since this trial ran. Name the original with --data."
-        )
+    dataset = trained_on(config, record.data_hash)
     [plan] = plan_studies(config, dataset, destination.workspace.root)
     with exporting(folder, fields, force) as model:
         save_model(model, fit_pipeline(plan, trial.params), record, trial.params)

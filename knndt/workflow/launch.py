@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import pandas as pd
 from joblib import cpu_count
@@ -14,7 +15,6 @@ from numba.core import event
 from threadpoolctl import threadpool_limits
 
 from knndt.config.schema import Config
-from knndt.data.loading import load_dataset
 from knndt.errors import UserError
 from knndt.parallel.cluster import connect
 from knndt.parallel.workers import Workers, local_workers, map_in_forks
@@ -28,24 +28,37 @@ from knndt.store.folder import FinishedStudy, StudyFolder
 from knndt.store.repair import is_sound
 from knndt.store.workspace import Workspace
 from knndt.tracking.uploader import Uploader
+from knndt.workflow.checks import Checker
+from knndt.workflow.datasets import dataset_of
 from knndt.workflow.study import Study, already_finished
 
 LONG_WORK_SECONDS = 5
 SECONDS_WORTH_A_WORKER = 0.1
 
 
+class DatasetPlan(NamedTuple):
+    studies: list[StudyPlan]
+    checker: Checker
+
+
 def plan_datasets(
-    configs: Sequence[Config], workspace: Workspace, progress: Progress, frame: pd.DataFrame | None = None
-) -> list[list[StudyPlan]]:
+    configs: Sequence[Config],
+    workspace: Workspace,
+    progress: Progress,
+    frame: pd.DataFrame | None = None,
+    test_frame: pd.DataFrame | None = None,
+) -> list[DatasetPlan]:
     """For each config, a plan per model. Nothing is written."""
     for (name, model), times in Counter((c.name, model) for c in configs for model in c.models).items():
         if times > 1:
             raise UserError(f"Two {model} studies are both called '{name}'. Give each config its own `name`.")
     with _announcing_compilation(progress):
-        return [
-            plan_studies(config, load_dataset(config.data, frame, time=config.cv.time), workspace.root)
-            for config in configs
-        ]
+        planned = []
+        for config in configs:
+            dataset = dataset_of(config, frame)
+            plans = plan_studies(config, dataset, workspace.root)
+            planned.append(DatasetPlan(plans, Checker.of(config, dataset, test_frame)))
+        return planned
 
 
 def describe_plans(plans: Sequence[StudyPlan]) -> list[str]:
@@ -53,7 +66,7 @@ def describe_plans(plans: Sequence[StudyPlan]) -> list[str]:
 
 
 def launch(
-    datasets: Sequence[Sequence[StudyPlan]],
+    datasets: Sequence[DatasetPlan],
     workspace: Workspace,
     uploader: Uploader | None,
     progress: Progress,
@@ -72,7 +85,7 @@ def launch(
         stack.enter_context(threadpool_limits(1))
         cluster = stack.enter_context(connect(scheduler)) if scheduler else None
         launcher = _Launcher(workspace, uploader, progress, jobs or cpu_count(), cluster)
-        return [study for plans in datasets for study in launcher.complete_dataset(plans)]
+        return [study for dataset in datasets for study in launcher.complete_dataset(*dataset)]
 
 
 @dataclass(frozen=True)
@@ -83,8 +96,10 @@ class _Launcher:
     jobs: int
     cluster: Callable[[Problem], Workers] | None
 
-    def complete_dataset(self, plans: Sequence[StudyPlan]) -> list[FinishedStudy]:
+    def complete_dataset(self, plans: Sequence[StudyPlan], checker: Checker) -> list[FinishedStudy]:
         self.progress.say("\n".join(describe_plans(plans)))
+        for note in checker.test.notes if checker.test else ():
+            self.progress.say(f"  In the test rows: {note}")
         first = plans[0].record
         earlier = self.workspace.latest_search(first.dataset)
         if earlier and earlier.data_hash != first.data_hash and not first.replay:
@@ -93,7 +108,7 @@ class _Launcher:
                 "are kept, but leave the leaderboard; --set name=NAME shows both."
             )
         done: dict[str, FinishedStudy] = {}
-        studies = [self._obtain(plan, done) for plan in plans]
+        studies = [self._obtain(plan, checker, done) for plan in plans]
         if self.uploader:
             asked = {study.record.id: study for study in done.values()}
             latest = studies if first.replay else self.workspace.leaderboard([first.dataset])
@@ -108,14 +123,14 @@ class _Launcher:
                     self._track(study.folder)
         return studies
 
-    def _obtain(self, plan: StudyPlan, done: dict[str, FinishedStudy]) -> FinishedStudy:
+    def _obtain(self, plan: StudyPlan, checker: Checker, done: dict[str, FinishedStudy]) -> FinishedStudy:
         """`done` holds the dataset's studies so far, by model. A mean of trials needs their search first."""
         if plan.record.model not in done:
-            ready = plan.after(self._obtain(plan.source, done).trials) if plan.source else plan
-            done[plan.record.model] = self._complete(ready, list(done.values()))
+            ready = plan.after(self._obtain(plan.source, checker, done).trials) if plan.source else plan
+            done[plan.record.model] = self._complete(ready, checker, list(done.values()))
         return done[plan.record.model]
 
-    def _complete(self, plan: StudyPlan, earlier: list[FinishedStudy]) -> FinishedStudy:
+    def _complete(self, plan: StudyPlan, checker: Checker, earlier: list[FinishedStudy]) -> FinishedStudy:
         with self.workspace.opening(plan.record, plan.folds.arrays(), self.progress.say) as folder:
             self._track(folder)
             if study := already_finished(plan, folder):
@@ -127,15 +142,16 @@ class _Launcher:
                     study = Study(
                         plan, folder, workers, self.progress, partial(self._track, folder), earlier
                     ).run()
+            study = checker.complete(plan, study, partial(self._workers, plan, announce=False))
             folder.mark_run()
         return study
 
-    def _workers(self, plan: StudyPlan) -> AbstractContextManager[Workers]:
+    def _workers(self, plan: StudyPlan, announce: bool = True) -> AbstractContextManager[Workers]:
         """As many as the work is worth. Long work is announced."""
         seconds = forecast(plan)
         remote = self.cluster(plan.problem) if self.cluster else None
         count = remote.count if remote else min(self.jobs, int(seconds / SECONDS_WORTH_A_WORKER) + 1)
-        if seconds / count > LONG_WORK_SECONDS:
+        if announce and seconds / count > LONG_WORK_SECONDS:
             wait = duration(seconds / count)
             self.progress.say(f"{plan.record.label}: expect roughly {wait}; Ctrl-C keeps what is done")
         if remote:

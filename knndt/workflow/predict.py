@@ -13,10 +13,21 @@ from knndt.store.model import open_model
 READING_KEYS = ("data.separator", "data.decimal", "data.encoding", "data.sheet")
 
 
-class Predictions(NamedTuple):
+class PredictedRows(NamedTuple):
     header: list[str]
     rows: list[tuple[object, ...]]
     notes: list[str]  # on how the file was read, and where it is unlike the training table
+
+
+def reading_keys(reading: Mapping[str, Any]) -> Mapping[str, Any]:
+    for key in reading.keys() - {"sheet", *READING_KEYS}:
+        raise unknown("key for reading new rows:", key, READING_KEYS)
+    return reading
+
+
+def allow_own_code(trust: Sequence[str]) -> None:
+    if trust:
+        make_importable(Path.cwd())
 
 
 def predict_file(
@@ -26,13 +37,10 @@ def predict_file(
     threshold: float | None,
     keep: Sequence[str],
     trust: Sequence[str],
-) -> Predictions:
+) -> PredictedRows:
     """`reading` holds overrides of the `data` section, such as the sheet."""
-    for key in reading.keys() - {"sheet", *READING_KEYS}:
-        raise unknown("key for predict:", key, READING_KEYS)
-    options = load_config({}, reading).data
-    if trust:
-        make_importable(Path.cwd())
+    options = load_config({}, reading_keys(reading)).data
+    allow_own_code(trust)
     model = open_model(export, trust)
     rows = read_new_rows(file, model.card.data, options, model.pipeline["columns"])
     kept = rows.cells[[find_column(rows.cells.columns, name) for name in keep]].astype(object)
@@ -40,4 +48,4 @@ def predict_file(
     header = [*(f"{name}_input" if name in table else str(name) for name in kept.columns), *table.columns]
     parts = kept.where(kept.notna(), None), table
     columns = [column.tolist() for part in parts for _, column in part.items()]
-    return Predictions(header, list(zip(*columns, strict=True)), rows.notes)
+    return PredictedRows(header, list(zip(*columns, strict=True)), rows.notes)

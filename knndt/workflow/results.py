@@ -1,8 +1,8 @@
 """What `knndt.run` returns."""
 
 import html
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,11 +12,14 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from knndt.analysis.comparison import leader
-from knndt.errors import unknown
+from knndt.config.schema import Config
+from knndt.errors import UserError, unknown
 from knndt.records import Params
 from knndt.records.data import DataSummary
+from knndt.reporting.check_tables import calibration_of, check_tables
+from knndt.reporting.evaluation import EvaluationResult, estimates_frame, subgroups_frame
 from knndt.reporting.leaderboard import flat_rows, score_tables
-from knndt.reporting.presentation import figure
+from knndt.reporting.report import render_report
 from knndt.reporting.terminal import remarks, winner_lines
 from knndt.search.final import fit_pipeline
 from knndt.search.plan import StudyPlan
@@ -24,8 +27,12 @@ from knndt.search.space import Space
 from knndt.store.export import exporting, winner_config
 from knndt.store.folder import FinishedStudy
 from knndt.store.journal import Journal
-from knndt.store.model import save_model
+from knndt.store.model import ModelCard, SavedModel, save_model
+from knndt.store.outputs import MARKUP_COMMENT, Output
 from knndt.tracking.autologging import autologging_paused
+from knndt.workflow.evaluate import Subject, evaluate
+from knndt.workflow.figures import custom_figure
+from knndt.workflow.held_out import held_out_table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,7 +68,7 @@ class ModelResult:
         """A row per metric: the headline `score` with its interval, the `baseline`, and the winner's `cv`."""
         result = self.stored.result
         rows = {
-            name: (own.value, own.low, own.high, result.baseline[name], result.cv[name])
+            name: (own.value, own.low, own.high, result.baseline[name], result.cv.get(name))
             for name, own in result.headline.items()
         }
         return pd.DataFrame.from_dict(
@@ -105,15 +112,82 @@ class ModelResult:
         """The winner, fitted on all the rows. It takes a DataFrame of raw columns."""
         return fit_pipeline(self.plan, self.best_params)
 
+    @property
+    def threshold(self) -> float | None:
+        return self.stored.result.threshold
+
+    @property
+    def calibration(self) -> pd.DataFrame:
+        """Of the held-out risks, with intervals."""
+        return estimates_frame(calibration_of(self.stored))
+
+    @property
+    def subgroups(self) -> pd.DataFrame:
+        return subgroups_frame(self.stored.checks.subgroups)
+
+    @property
+    def panels(self) -> pd.DataFrame:
+        """The objective on each panel alone, and its change from that on all the columns."""
+        metric, panels = self.stored.record.protocol.metric, self.stored.checks.panels
+        table = estimates_frame({one.feature: one.estimates[metric] for one in panels})
+        table[["change", "change_low", "change_high"]] = estimates_frame(
+            {one.feature: one.change for one in panels}
+        )
+        return table
+
+    @property
+    def external(self) -> EvaluationResult:
+        """The scores on the rows of `data.test`."""
+        record, found = self.stored.record, self.stored.checks.external
+        if found is None:
+            raise UserError("This study has no test rows. Run it with `test=`, or call `evaluate`.")
+        return EvaluationResult(found, record.protocol.metric, self._card.scores, self.threshold, None, {})
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        """Each held-out prediction, as `knndt predictions` writes it."""
+        return held_out_table(self.stored, self.plan.dataset)
+
     @autologging_paused()
-    def figure(self, name: str) -> Any:
-        """One of the study's figures, as a matplotlib Figure."""
-        return figure([self.stored, *(peer for peer in self.peers if peer is not self.stored)], name)
+    def evaluate(
+        self,
+        table: pd.DataFrame | str | Path,
+        *,
+        by: str | Sequence[str] = (),
+        against: "ModelResult | RunResult | str | Path | None" = None,
+        metric: str | None = None,
+    ) -> EvaluationResult:
+        """Scores on labelled rows from elsewhere, as `knndt evaluate` gives them."""
+        other = Subject.at(Path(against)) if isinstance(against, str | Path) else against and against.subject
+        return evaluate(self.subject, table, by, other or None, metric)
+
+    @cached_property
+    def subject(self) -> Subject:
+        options = Config.of(self.stored.record).data
+        return Subject(
+            self.stored.record.label, SavedModel(self._card, self.pipeline), options, self.plan.dataset
+        )
+
+    @property
+    def _card(self) -> ModelCard:
+        return ModelCard.of(self.stored.record, self.best_params, self.threshold, self.stored.result.headline)
+
+    @autologging_paused()
+    def figure(self, name: str, *, metric: str | None = None, columns: Sequence[str] | None = None) -> Any:
+        """One of the study's figures, as a matplotlib Figure. Some take another metric, or two columns."""
+        studies = [self.stored, *(peer for peer in self.peers if peer is not self.stored)]
+        return custom_figure(self.plan, studies, name, metric, columns)
 
     @autologging_paused()
     def export(self, folder: str | Path, *, force: bool = False) -> None:
         with exporting(Path(folder), self.best_config, force) as model:
-            save_model(model, fit_pipeline(self.plan, self.best_params), self.stored.record, self.best_params)
+            save_model(
+                model,
+                fit_pipeline(self.plan, self.best_params),
+                self.stored.record,
+                self.best_params,
+                self.stored.result.headline,
+            )
 
     def __repr__(self) -> str:
         return "\n".join(winner_lines(self.stored))
@@ -154,6 +228,19 @@ class RunResult(Mapping[str, ModelResult]):
         return pd.concat([result.trials for result in self.values()], ignore_index=True)
 
     @property
+    def predictions(self) -> pd.DataFrame:
+        """Every model's held-out predictions."""
+        return pd.concat([result.predictions for result in self.values()], ignore_index=True)
+
+    @autologging_paused()
+    def report(self, path: str | Path | None = None, *, force: bool = False) -> "Report":
+        """The report, which a notebook shows. With a `path` it is saved, as by `knndt report`."""
+        page = render_report(self._studies)
+        if path:
+            Output.claim(Path(path), "report", force=force, comment=MARKUP_COMMENT).write(page)
+        return Report(page)
+
+    @property
     def leaderboard(self) -> pd.DataFrame:
         return pd.DataFrame(flat_rows(self._studies))
 
@@ -161,16 +248,29 @@ class RunResult(Mapping[str, ModelResult]):
     def _studies(self) -> list[FinishedStudy]:
         return [result.stored for result in self.values()]
 
-    def _table(self) -> pd.DataFrame:
-        [(header, *rows)] = score_tables(self._studies)
-        return pd.DataFrame(rows, columns=header)
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        tables = {"": score_tables(self._studies)[0], **check_tables(self._studies)}
+        return {title: pd.DataFrame(rows, columns=header) for title, (header, *rows) in tables.items()}
 
     def __repr__(self) -> str:
-        return "\n".join(
-            [self._table().to_string(index=False), *remarks(self._studies), *map(repr, self.values())]
+        tables = (
+            f"{title}\n{table.to_string(index=False)}".lstrip("\n") for title, table in self._tables().items()
         )
+        return "\n".join([*tables, *remarks(self._studies), *map(repr, self.values())])
 
     def _repr_html_(self) -> str:
+        tables = "".join(
+            f"<p><b>{title}</b></p>{table.to_html(index=False)}" for title, table in self._tables().items()
+        )
         verdicts = "".join(f"<p>{html.escape(line)}</p>" for line in remarks(self._studies))
         winners = html.escape("\n".join(map(repr, self.values())))
-        return f"{self._table().to_html(index=False)}{verdicts}<pre>{winners}</pre>"
+        return f"{tables}{verdicts}<pre>{winners}</pre>"
+
+
+@dataclass(frozen=True)
+class Report:
+    html: str = field(repr=False)
+
+    def _repr_html_(self) -> str:
+        """In a frame, so that its styles stay out of the notebook."""
+        return f'<iframe sandbox srcdoc="{html.escape(self.html)}" width="100%" height="800"></iframe>'

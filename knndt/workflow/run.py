@@ -44,14 +44,16 @@ def run_studies(
     scheduler: str | None = None,
     frame: "pd.DataFrame | None" = None,
     every_model: bool = True,
+    test_frame: "pd.DataFrame | None" = None,
 ) -> FinishedRun:
     """Without a destination, nothing is logged or drawn. `every_model` is false if the user picked some."""
     outcome = Outcome()
     with _TURN, autologging_paused(), Uploader(destination) if destination else nullcontext() as uploader:
         from knndt.workflow.launch import launch, plan_datasets  # while the uploader imports MLflow
 
-        datasets = plan_datasets(configs, workspace, progress, frame)
-        needed = [own for plans in datasets for plan in plans for own in (plan, plan.source) if own]
+        datasets = plan_datasets(configs, workspace, progress, frame, test_frame)
+        plans = [plan for dataset in datasets for plan in dataset.studies]
+        needed = [own for plan in plans for own in (plan, plan.source) if own]
         _mark_current([plan.record for plan in needed], workspace, every_model, progress)
         try:
             studies = launch(datasets, workspace, uploader, progress, configs[0].jobs, scheduler)
@@ -64,7 +66,7 @@ def run_studies(
     if destination:
         say_held_back(outcome, destination, progress)
     run_ids = [destination.run_id(study.folder) if destination else None for study in studies]
-    return FinishedRun([plan for plans in datasets for plan in plans], studies, run_ids, outcome)
+    return FinishedRun(plans, studies, run_ids, outcome)
 
 
 def _mark_current(

@@ -21,12 +21,11 @@ def refuse_changed_data(folder: StudyFolder, data: Path | None = None) -> None:
     path = data or Path(source_of(folder) or "")
     if not (data or (path.is_absolute() and path.is_file())) or _predates_older_study(path, folder):
         return
-    from knndt.data.loading import load_dataset
 
-    options = load_config({"data": stored_config(folder)["data"] | {"source": str(path)}}, {}).data
-    time = stored_config(folder)["cv"].get("time")
+    fields = stored_config(folder)
+    config = load_config({"data": fields["data"] | {"source": str(path)}, "cv": fields["cv"]}, {})
     try:
-        unchanged = load_dataset(options, time=time).hash == folder.record.data_hash
+        unchanged = dataset_of(config).hash == folder.record.data_hash
     except UserError:
         unchanged = False
     if not unchanged:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from knndt.analysis.ablation import ablations
-from knndt.analysis.boundaries import decision_boundaries
+from knndt.analysis.ablation import Ablator, winners_to_refit
+from knndt.analysis.boundaries import decision_boundaries, telling_columns
 from knndt.analysis.edges import edge_notes
 from knndt.analysis.headline import Headline, RefitError, assess
 from knndt.analysis.importance import column_importances, setting_importances, start_forest
@@ -53,7 +53,9 @@ class Study:
             explanation, threshold = self._store_model(best.params, estimates, files)
             importances = column_importances(plan, headline, ablated, forest, self.workers)
             save_arrays(files.held_out, vars(headline.model.held_out))
-            if boundaries := decision_boundaries(plan, best.params, importances):
+            # A mean's members have figures like this, in their own study.
+            drawn = [] if MEMBERS in best.params else telling_columns(plan, importances)
+            if boundaries := decision_boundaries(plan, best.params, drawn):
                 save_arrays(files.boundaries, vars(boundaries))
 
         ties = [trial.params for trial in trials if trial.fold_scores == best.fold_scores]
@@ -136,10 +138,11 @@ class Study:
         record, columns = self.plan.record, len(self.plan.record.data.features)
         if not record.ablation or columns == 1:
             return [], []
-        left = steps.left("ablation", columns)
+        left, winners = steps.left("ablation", columns), winners_to_refit(self.plan, headline.outer_params)
+        ablator = Ablator(self.plan, winners, headline.model.held_out, headline.model.scores, self.workers)
         try:
             with self.progress.bar(record.label, "ablation", columns, columns - len(left)) as advance:
-                for column, one in zip(left, ablations(self.plan, headline, left, self.workers), strict=True):
+                for column, one in zip(left, ablator.each_column(left), strict=True):
                     steps.add("ablation", column, one.model_dump())
                     advance(1)
         except RefitError as error:

@@ -176,7 +176,9 @@ class _Reading:
             rows_left_out=self.rows_read - len(self.frame),
         )
         digest = content_hash(summary, matrix, target.values, target.labels, codes)
-        return Dataset(summary, matrix, target.values, target.labels, codes, digest, _reading(summary), times)
+        return Dataset(
+            summary, matrix, target.values, target.labels, codes, digest, _reading(summary), times, self.frame
+        )
 
     def _doubts(self, matrix: np.ndarray, codes: np.ndarray | None) -> tuple[list[str], list[str]]:
         """The questions that must be answered before any score, and the cautions that go with one."""

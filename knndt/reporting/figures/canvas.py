@@ -212,6 +212,14 @@ def label(axes: Axes, x: str = "", y: str = "", title: str = "") -> None:
     axes.set_title(fitted(title, width + 0.1, 9.5))
 
 
+def share_limits(all_axes: list[Axes]) -> None:
+    limits = np.array([axes.axis() for axes in all_axes])
+    for axes in all_axes:
+        axes.set(xlim=(limits[:, 0].min(), limits[:, 1].max()), ylim=(limits[:, 2].min(), limits[:, 3].max()))
+    for axes in all_axes[1:]:
+        axes.tick_params(labelleft=False)
+
+
 def unit_square(axes: Axes) -> None:
     axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
 

@@ -57,10 +57,12 @@ def _subject_classes(data: DataSummary) -> list[int]:
 def thresholds(studies: Sequence[FinishedStudy]) -> Figure:
     data, colours = studies[0].record.data, canvas.model_colours(studies)
     specificity: canvas.Style = {"linestyle": (0, (3, 1.5))}
-    legend: list[tuple[str, canvas.Style]] = []
-    for study, colour in zip(studies, colours, strict=True):
-        legend.append((f"{canvas.model_name(study)} sensitivity", {"color": colour}))
-        legend.append((f"{canvas.model_name(study)} specificity", {"color": colour, **specificity}))
+    legend: list[tuple[str, canvas.Style]] = [
+        *((canvas.model_name(study), {"color": own}) for study, own in zip(studies, colours, strict=True)),
+        ("sensitivity", {"color": "black"}),
+        ("specificity", {"color": "black", **specificity}),
+        *[("threshold", {"color": "black", "linestyle": ":"})] * (studies[0].result.threshold is not None),
+    ]
     figure, (axes,) = canvas.sheet(
         "Sensitivity and specificity by threshold",
         f"{canvas.held_out_note(studies)}; {curve_subject(data)}.",
@@ -71,6 +73,8 @@ def thresholds(studies: Sequence[FinishedStudy]) -> Figure:
         found, cleared = _rates(study.held_out(), data)
         axes.plot(THRESHOLDS, found, color=colour)
         axes.plot(THRESHOLDS, cleared, color=colour, **specificity)
+        if study.result.threshold is not None:
+            axes.axvline(study.result.threshold, color=colour, linestyle=":", linewidth=1)
     canvas.unit_square(axes)
     canvas.label(axes, "Threshold on the predicted probability", "Sensitivity or specificity")
     return figure

@@ -51,11 +51,17 @@ def bias_variance(study: FinishedStudy) -> Figure:
     others += "".join(f" {remark}" for name, remark in record.traits.remarks.items() if name in names)
 
     legend = [(canvas.fitted(str(name), 2), style) for name, style in styles.items() if name is not None]
-    legend += [("validation", {"color": "black"}), ("training", {"color": "black", **TRAINING})]
+    with_training = winner.train_score is not None
+    legend += [
+        ("validation", {"color": "black"}),
+        ("training", {"color": "black", **TRAINING}),
+    ] * with_training
     figure, all_axes = canvas.sheet(
-        f"Training and validation score against {complexity_name(study.record)}",
-        f"{canvas.about(study)}: these scores are for choosing only. Training scores use a sample of the "
-        f"training rows. {others}",
+        f"{'Training and validation' if with_training else 'Validation'} score "
+        f"against {complexity_name(record)}",
+        f"{canvas.about(study)}: these scores are for choosing only. "
+        + "Training scores use a sample of the training rows. " * with_training
+        + others,
         legend=[*legend, ("winner", WINNER)],
         grid=(1, len(plots)),
         left=1.0,
@@ -72,7 +78,7 @@ def bias_variance(study: FinishedStudy) -> Figure:
         _scale_for(axes, sizes)
         score = _score_label(metric) if axes is all_axes[0] else ""
         canvas.label(axes, complexity_name(record), score, "" if choice is None else str(choice))
-    _share_limits(all_axes)
+    canvas.share_limits(all_axes)
     return figure
 
 
@@ -94,14 +100,6 @@ def _score_lines(axes: Axes, trials: list[Trial], study: FinishedStudy, style: c
     training = np.array([trial.train_score for trial in trials], dtype=float)
     axes.plot(sizes, training, **(style | TRAINING), markerfacecolor="white")
     axes.plot(sizes, [trial.scores[study.record.protocol.metric] for trial in trials], **style)
-
-
-def _share_limits(all_axes: list[Axes]) -> None:
-    limits = np.array([axes.axis() for axes in all_axes])
-    for axes in all_axes:
-        axes.set(xlim=(limits[:, 0].min(), limits[:, 1].max()), ylim=(limits[:, 2].min(), limits[:, 3].max()))
-    for axes in all_axes[1:]:
-        axes.tick_params(labelleft=False)
 
 
 def _score_label(metric: str) -> str:

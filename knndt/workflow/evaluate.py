@@ -1,0 +1,116 @@
+"""`knndt evaluate`: an export's scores on a labelled table, perhaps against an older export's."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from knndt.analysis.validation import as_held_out, performance, validate
+from knndt.config.schema import Config
+from knndt.config.sources import load_config, parse_yaml
+from knndt.data.dataset import Dataset
+from knndt.data.labelled import LabelledRows, read_labelled
+from knndt.data.options import DataOptions
+from knndt.data.overlap import seen_rows, without_seen
+from knndt.data.subgroups import subgroups_of
+from knndt.errors import UserError, unknown
+from knndt.metric_names import DEFAULT_METRIC, METRICS_BY_TASK, find_metric
+from knndt.records.results import HeldOut
+from knndt.reporting.evaluation import EvaluationResult
+from knndt.search.final import predictions_of
+from knndt.store.model import SavedModel, open_model
+from knndt.workflow.datasets import trained_on
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """A model, with what is known of its training."""
+
+    name: str
+    model: SavedModel
+    options: DataOptions
+    training: Dataset | None
+
+    @classmethod
+    def at(cls, export: Path, trust: Sequence[str] = ()) -> "Subject":
+        model, options, training = open_model(export, trust), DataOptions(), None
+        path = export / "config.yaml"
+        with suppress(OSError, UserError, LookupError, TypeError, ValueError):  # a model works without one
+            fields = parse_yaml(path.read_bytes(), str(path))
+            # Not the whole config, whose `code` must stay off the import path.
+            config = Config.model_validate({key: fields[key] for key in ("data", "cv")})
+            options = config.data
+            training = trained_on(config, fields["origin"]["data_hash"])
+        return cls(str(export), model, options, training)
+
+
+class _Read(NamedTuple):
+    subject: Subject
+    rows: LabelledRows
+
+
+def evaluate(
+    subject: Subject,
+    table: str | Path | pd.DataFrame,
+    by: str | Sequence[str] = (),
+    against: Subject | None = None,
+    metric: str | None = None,
+    reading: Mapping[str, Any] | None = None,
+) -> EvaluationResult:
+    """`reading` holds overrides of the `data` section, such as the sheet."""
+    table, by = Path(table) if isinstance(table, str) else table, [by] if isinstance(by, str) else by
+    card, asked = subject.model.card, load_config({}, reading or {}).data
+    data, metric = card.data, find_metric(metric or card.metric or DEFAULT_METRIC[card.data.task])
+    if metric not in METRICS_BY_TASK[data.task]:
+        raise unknown(f"{data.task} metric", metric, METRICS_BY_TASK[data.task])
+    if against and _outcome(against) != _outcome(subject):
+        raise UserError(
+            f"{subject.name} and {against.name} predict different things, so they cannot be compared."
+        )
+    read = [_read(own, table, asked, subject) for own in filter(None, (subject, against))]
+    seen: dict[str, np.ndarray] = {}
+    for own, rows in read:
+        for reason, marks in (seen_rows(own.training, rows) if own.training else {}).items():
+            seen[reason + f" of {own.name}" * bool(against)] = marks
+    rows, *others = (without_seen(rows, seen) for _, rows in read)
+    unchecked = [
+        f"The training table of {own.name} has moved or changed, "
+        "so nothing checked that these rows are new to it."
+        for own, _ in read
+        if own.training is None
+    ]
+    rows = replace(rows, cautions=[*rows.cautions, *unchecked])
+    held = as_held_out(rows, predictions_of(subject.model.pipeline, rows), data)
+    validation = validate(rows, held, data, {name: subgroups_of(rows.cells, name) for name in by})
+    differences = _differences(subject, held, against, others[0]) if against else {}
+    if against and metric not in differences:
+        raise UserError(f"These rows leave {metric} undefined for one of the models. Name another --metric.")
+    return EvaluationResult(
+        validation, metric, card.scores, card.threshold, against.name if against else None, differences
+    )
+
+
+def _outcome(subject: Subject) -> tuple[Any, ...]:
+    data = subject.model.card.data
+    return data.target.casefold(), [label.casefold() for label in data.classes], data.positive_code
+
+
+def _read(subject: Subject, table: Path | pd.DataFrame, asked: DataOptions, first: Subject) -> _Read:
+    # The first model's codes decide which outcomes are gaps, so that both score the same rows.
+    options = asked.model_copy(update={"missing_codes": first.options.missing_codes})
+    return _Read(
+        subject, read_labelled(table, subject.model.card.data, options, subject.model.pipeline["columns"])
+    )
+
+
+def _differences(subject: Subject, held: HeldOut, against: Subject, rows: LabelledRows) -> dict[str, Any]:
+    theirs, data = predictions_of(against.model.pipeline, rows), subject.model.card.data
+    new, old = (
+        performance(held, data),
+        performance(replace(held, predictions=theirs.values, decisions=theirs.decided()), data),
+    )
+    return {name: old.change(new, name) for name in new.scores if name in old.scores}
