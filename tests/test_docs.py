@@ -27,6 +27,7 @@ def write_patients():
     visits.insert(0, "patient_id", [f"P{number:03}" for number in np.arange(90) // 3])
     visits.to_excel("patients.xlsx", index=False)
     visits.drop(columns="outcome").head().to_csv("new_patients.csv", index=False)
+    clinic(80, seed=1).rename(columns={"target": "outcome"}).to_csv("other_hospital.csv", index=False)
 
 
 @pages

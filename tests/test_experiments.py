@@ -1,3 +1,4 @@
+import re
 import runpy
 import sys
 from pathlib import Path
@@ -41,3 +42,17 @@ def test_the_classic_protocol_fills_its_tables_and_figures(public_data, script):
     printed, files = script("classic_protocol.py", "1")
     assert printed.count("correlation_weighted, cosine") == printed.count("Table 2") == 2
     assert {"hepatitis_pr.png", "messidor_roc.png", "messidor_tree_boundaries.png"} < files
+
+
+def test_the_cleveland_model_does_worse_at_the_other_hospitals(public_data, script):
+    printed, files = script("another_hospital.py", str(public_data))
+    aucs = dict(re.findall(r"blend +(nested|external) \S+ \(.*?\) (\S+)", printed))
+    assert float(aucs["nested"]) > 0.87 and 0.65 < float(aucs["external"]) < 0.77
+    assert "123 rows" in printed and files == {"heart.html"}
+
+
+def test_the_methods_from_the_literature_get_a_row_each(script):
+    printed, _ = script("literature.py", "1", "iris")
+    assert all(
+        f"\n{name} " in printed for name in ("knn, curvature", "tree, pca", "prototypes", "lazy_trees")
+    )

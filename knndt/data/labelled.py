@@ -53,7 +53,7 @@ def read_labelled(
         f"Left out {counted(lacking.sum(), 'row')} without a value for '{data.target}'."
     ] * bool(lacking.any())
     typed = np.nan_to_num(target).astype(np.int64 if data.classes else np.float64)
-    name = source.name if isinstance(source, Path) else "the given rows"
+    name = source.name if isinstance(source, Path) else "the test table"
     return LabelledRows(rows.cells, rows.features, notes, name, typed, []).without(lacking)
 
 

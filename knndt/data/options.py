@@ -28,7 +28,7 @@ class TestRows(BaseModel):
     @property
     def words(self) -> str:
         which = f"from {self.start} on" if self.values is None else f"of {' or '.join(self.values)}"
-        return f"the rows with a '{self.column}' {which}"
+        return f"the part with a '{self.column}' {which}"
 
 
 class DataOptions(BaseModel):

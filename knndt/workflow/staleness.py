@@ -22,6 +22,8 @@ def refuse_changed_data(folder: StudyFolder, data: Path | None = None) -> None:
     if not (data or (path.is_absolute() and path.is_file())) or _predates_older_study(path, folder):
         return
 
+    from knndt.workflow.datasets import dataset_of
+
     fields = stored_config(folder)
     config = load_config({"data": fields["data"] | {"source": str(path)}, "cv": fields["cv"]}, {})
     try:

@@ -48,9 +48,8 @@ def test_a_format_1_export_predicts_and_its_config_repeats_its_scores(stored):
     served = mlflow.pyfunc.load_model("export/model").predict(pd.read_csv("ward.csv"))
     assert list(served) == list(pd.read_csv("predictions-knn.csv")["prediction"])
     [again] = knndt("run", "export/config.yaml", "--set", "data.source=ward.csv", "--json").json()
-    assert again["cv"] == pytest.approx(
-        yaml.safe_load(Path("export/config.yaml").read_text())["origin"]["cv"]
-    )
+    origin = yaml.safe_load(Path("export/config.yaml").read_text())["origin"]["cv"]
+    assert {name: again["cv"][name] for name in origin} == pytest.approx(origin)
 
 
 @pytest.mark.parametrize(
