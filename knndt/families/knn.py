@@ -45,7 +45,16 @@ KNN = Family(
     KNNClassifier,
     KNNRegressor,
     [
-        Parameter("k", in_use("k"), label="K", short="k", simpler=1, at_most_rows=True, shown=(1, 5, 35)),
+        Parameter(
+            "k",
+            in_use("k"),
+            label="K",
+            short="k",
+            simpler=1,
+            at_most_rows=True,
+            most=K_LADDER[-1],
+            shown=(1, 5, 35),
+        ),
         Parameter(
             "distance",
             in_use("distance"),

@@ -63,6 +63,8 @@ class PenaltyPath:
         intercepts = weights[:, -1] - slopes @ self.centre
         if not self.n_classes:
             return Coefficients(slopes, intercepts)
+        if self.n_classes == 1:  # a single line is read as the prediction itself
+            return Coefficients(slopes, np.ones(1))
         every = Coefficients(np.zeros((self.n_classes, len(self.centre))), np.full(self.n_classes, -np.inf))
         every.slopes[self.present], every.intercepts[self.present] = slopes, intercepts
         return every

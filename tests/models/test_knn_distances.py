@@ -10,8 +10,16 @@ from scipy.spatial.distance import cdist
 from scipy.stats import f_oneway
 
 from knndt.errors import UserError
-from knndt.models import distinct, scalers
-from knndt.models.knn import distances, neighbours, screening, shortlists, similarities
+from knndt.models import distinct, forest, scalers
+from knndt.models.knn import (
+    distances,
+    forest_distance,
+    neighbours,
+    screening,
+    shortlists,
+    similarities,
+    smoothing,
+)
 from knndt.models.knn.distances import DISTANCES
 from knndt.models.knn.estimators import KNNClassifier, KNNRegressor
 
@@ -99,8 +107,12 @@ def test_no_kind_of_input_compiles_a_kernel_twice():
     for table in (X, frozen, np.asfortranarray(X), X.astype(np.float32), X[:9, :1]):
         scalers.FeatureScaler("rank").fit_transform(table)
         for distance in DISTANCES:
-            KNNRegressor(np.int32(2), distance, 3, "cosine").fit(table, table[:, 0]).predict(table[:5])
+            for similarity in ("cosine", "trend", "kriging"):
+                KNNRegressor(np.int32(2 if len(table) < 20 else 20), distance, 3, similarity).fit(
+                    table, table[:, 0]
+                ).predict(table[:5])
     modules = (distances, distinct, neighbours, scalers, screening, shortlists, similarities)
+    modules += (forest, forest_distance, smoothing)
     kernels = [k for module in modules for k in vars(module).values() if is_jitted(k)]
     assert {len(k.signatures) for k in kernels if k.targetoptions.get("nogil")} == {1}
 

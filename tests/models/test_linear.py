@@ -72,6 +72,10 @@ def test_an_absent_class_gets_no_probability():
     assert_array_equal(answers(2, X, y * 0, new, [1])[0], [[1, 0]] * len(new))
 
 
+def test_a_single_class_is_certain():
+    assert LinearClassifier().fit([[0], [1]], ["a", "a"]).predict_proba([[5]]).tolist() == [[1]]
+
+
 def test_constant_columns_give_the_class_shares():
     model = LinearClassifier(1e-4).fit(np.full((4, 2), 0.1), [0, 0, 0, 1])
     assert_allclose(model.predict_proba([[5, 5]]), [[0.75, 0.25]])

@@ -212,6 +212,6 @@ def _krige(
 
 
 @njit(forceinline=True)
-def _subtract(row: np.ndarray, factor: float, other: np.ndarray, start: int, end: int) -> None:
+def _subtract(row: np.ndarray, factor: float, other: np.ndarray, start: int, end: np.uint64) -> None:
     for j in range(start, end):
         row[j] -= factor * other[j]
