@@ -22,6 +22,8 @@ _HOMES = {
     "run": "knndt.api",
     "compare": "knndt.api",
     "evaluate": "knndt.api",
+    "explain": "knndt.workflow.explain",
+    "describe": "knndt.api",
     "load_table": "knndt.api",
     "load_model": "knndt.store.model",
 }

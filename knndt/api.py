@@ -8,18 +8,21 @@ from typing import Any
 
 import pandas as pd
 
+from knndt.analysis.characteristics import characteristics
 from knndt.config.sources import load_config
 from knndt.data.builtin import BUILT_IN
 from knndt.data.dataset import typed_frame
 from knndt.data.loading import load_dataset
 from knndt.data.options import DataOptions
 from knndt.errors import UserError, unknown
+from knndt.reporting.characteristics import CharacteristicsTable
 from knndt.reporting.evaluation import EvaluationResult
 from knndt.reporting.leaderboard import flat_rows
 from knndt.reporting.progress import Progress
 from knndt.store.workspace import Workspace
 from knndt.tracking.destination import Destination
 from knndt.workflow import evaluate as evaluating
+from knndt.workflow.datasets import dataset_of
 from knndt.workflow.evaluate import Subject
 from knndt.workflow.results import ModelResult, RunResult
 from knndt.workflow.run import run_studies
@@ -69,7 +72,7 @@ def run(
     for error in filter(None, [ran.tracking.error, *ran.tracking.damage]):
         warnings.warn(f"The results are saved, but not all are in MLflow. {error}", stacklevel=2)
     results = [
-        ModelResult(*each, peers=ran.studies, scratch=scratch)
+        ModelResult(*each, peers=ran.studies, scratch=scratch, destination=destination)
         for each in zip(ran.plans, ran.studies, ran.run_ids, strict=True)
     ]
     return RunResult({result.name: result for result in results})
@@ -92,6 +95,14 @@ def evaluate(
     """An export's scores on labelled rows, as `knndt evaluate` gives them."""
     other = Subject.at(Path(against), trust) if against else None
     return evaluating.evaluate(Subject.at(Path(export), trust), table, by, other, metric)
+
+
+def describe(table: str | Path | pd.DataFrame, by: str | None = None, **keys: Any) -> CharacteristicsTable:
+    """A table's characteristics, overall and by a column. `keys` are those of `run` that read a table."""
+    frame = table if isinstance(table, pd.DataFrame) else None
+    overrides = dict(keys.pop("set", {})) | keys
+    config = load_config(table if frame is None else {}, overrides)
+    return CharacteristicsTable(characteristics(dataset_of(config, frame, target_required=False), by))
 
 
 def load_table(name: str) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from typing import NoReturn
 import typer
 
 from knndt import __version__
-from knndt.cli import describe, models, studies, tracking, validation
+from knndt.cli import describe, explain, models, studies, tracking, validation
 from knndt.errors import RunError, UserError
 
 INTERRUPTED = 130
@@ -31,6 +31,7 @@ for command in (
     tracking.report,
     models.export,
     models.predict,
+    explain.explain,
     validation.evaluate,
     validation.predictions,
     tracking.sync,

@@ -10,6 +10,7 @@ from knndt.cli import options as shared
 from knndt.errors import UserError
 
 if TYPE_CHECKING:
+    from knndt.data.dataset import Dataset
     from knndt.store.outputs import Output
 
 
@@ -17,6 +18,9 @@ def describe(
     file: Annotated[
         str, Argument(metavar="FILE", help="A data file, a YAML config, or a built-in dataset's name.")
     ],
+    by: Annotated[
+        str | None, Option(metavar="COL", help="Show a paper's table of characteristics, by this column.")
+    ] = None,
     target: shared.Target = None,
     positive: shared.Positive = None,
     task: shared.Task = None,
@@ -47,7 +51,8 @@ def describe(
     }
     config = load_config(file, shared.overrides(assignments, **reading, sheet=sheet))
     study = _claim(output, force, Path(file)) if output else None
-    summary = dataset_of(config, target_required=False).summary
+    dataset = dataset_of(config, target_required=False)
+    summary = dataset.summary
     if study:
         from knndt.config.written_out import written_out
         from knndt.reporting.progress import Progress
@@ -55,13 +60,26 @@ def describe(
         study.write(written_out(config, summary, study.path.resolve().parent))
         first = "" if summary.target else "set data.target, "
         Progress().say(f"Wrote {output}. Correct it, {first}then: knndt run {shlex.quote(str(output))}")
-    if as_json:
+    if by is not None:
+        _show_characteristics(dataset, by, as_json)
+    elif as_json:
         shared.print_json(summary.model_dump(mode="json"))
     else:
         from knndt.reporting.progress import plain_console
         from knndt.reporting.terminal import show_description
 
         show_description(plain_console(), summary)
+
+
+def _show_characteristics(dataset: "Dataset", by: str, as_json: bool) -> None:
+    from knndt.analysis.characteristics import characteristics
+    from knndt.reporting.characteristics import CharacteristicsTable
+    from knndt.reporting.progress import Progress
+    from knndt.reporting.terminal import data_lines
+
+    found = characteristics(dataset, by)
+    Progress().say("\n".join(data_lines(dataset.summary)))
+    shared.show(as_json, found.model_dump(), repr(CharacteristicsTable(found)))
 
 
 def _claim(path: Path, force: bool, source: Path) -> "Output":

@@ -11,8 +11,13 @@ from knndt.errors import UserError
 
 
 def export(
-    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="Gets config.yaml and model/.")],
     dataset: Annotated[str | None, Argument(metavar="[DATASET]")] = None,
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output", "-o", metavar="PATH", help="A folder for config.yaml and model/, or a file for code."
+        ),
+    ] = None,
     model: Annotated[
         str | None, Option(metavar="NAME", help="Default: the model with the best score.")
     ] = None,
@@ -26,6 +31,21 @@ def export(
         bool,
         Option("--allow-stale", help="Export the model even if the data has changed since it was trained."),
     ] = False,
+    format: Annotated[
+        str | None,
+        Option(
+            "--format", metavar="KIND", help="python or sql: a tree or the linear model as one file of code."
+        ),
+    ] = None,
+    keep: Annotated[
+        list[str] | None,
+        Option(metavar="COL", help="With --format sql: carry this column along. Repeatable."),
+    ] = None,
+    register: Annotated[
+        str | None, Option(metavar="NAME", help="Add the model to MLflow's registry, as NAME's next version.")
+    ] = None,
+    share_rows: shared.ShareRows = False,
+    trust: shared.Trust = None,
     force: shared.Force = False,
     workspace: shared.WorkspaceDir = shared.HERE,
     tracking_uri: shared.TrackingUri = None,
@@ -33,28 +53,41 @@ def export(
 ) -> None:
     """Write the best config and its model, or those of any trial."""
     from knndt.reporting.progress import Progress
-    from knndt.workflow.export import export_dataset, export_run
+    from knndt.store.outputs import is_stream
+    from knndt.workflow.export import model_of_dataset, model_of_run
+    from knndt.workflow.shipping import FOLDER, Shipment, ship
 
-    destination = shared.destination_of(workspace, tracking_uri)
+    asked = Shipment.of(output, format, register, keep or (), force)
+    destination = shared.destination_of(workspace, tracking_uri, share_rows)
     if run and not (dataset or model):
-        record = export_run(destination, run, data, output, force, allow_stale).record
+        chosen = model_of_run(destination, run, data, allow_stale)
     elif dataset and not (run or data):
-        say = Progress().say
-        record = export_dataset(destination.workspace, dataset, model, output, force, allow_stale, say).record
+        chosen = model_of_dataset(destination.workspace, dataset, model, allow_stale, Progress().say)
     else:
         raise UserError("Give either a dataset (and perhaps --model), or --run ID (and perhaps --data).")
-    shared.show(
-        as_json,
-        {
-            "dataset": record.dataset,
-            "model": record.model,
-            "config": output / "config.yaml",
-            "folder": output,
-        },
-        f"Exported {record.label} to {output / 'config.yaml'} and {output / 'model'}.",
-        *(["This model may hold training rows: share it as you would the data."] * record.traits.holds_rows),
-        f"Next: knndt predict {shlex.quote(str(output))} FILE -o predictions.csv",
-    )
+    version, record = ship(chosen, asked, destination, trust or ()), chosen.record
+    done: dict[str, object] = {"dataset": record.dataset, "model": record.model}
+    lines = []
+    if version:
+        done |= {"registered": version.name, "version": version.number, "uri": version.uri}
+        lines.append(f"Registered {record.label} as {version.uri} in {destination.label}.")
+    if output and asked.format == FOLDER:
+        done |= {"config": output / "config.yaml", "folder": output}
+        lines += [
+            f"Exported {record.label} to {output / 'config.yaml'} and {output / 'model'}.",
+            *(
+                ["This model may hold training rows: share it as you would the data."]
+                * record.traits.holds_rows
+            ),
+            f"Next: knndt predict {shlex.quote(str(output))} FILE -o predictions.csv",
+        ]
+    elif output and is_stream(output):
+        Progress().say("\n".join(lines))
+        return
+    elif output:
+        done |= {"format": asked.format, "output": output}
+        lines.append(f"Wrote {record.label} to {output}.")
+    shared.show(as_json, done, *lines)
 
 
 def predict(

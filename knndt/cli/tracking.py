@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 from knndt.cli import options as shared
-from knndt.errors import UserError
+from knndt.errors import UserError, listing
 
 if TYPE_CHECKING:
     from knndt.tracking.destination import Destination
@@ -122,23 +122,36 @@ def sync(
 def delete(
     dataset: Annotated[str, Argument(metavar="DATASET")],
     model: Annotated[list[str] | None, Option(metavar="NAME", help="Only this model's. Repeatable.")] = None,
+    unregister: Annotated[
+        bool, Option("--unregister", help="Also delete the model versions that were registered from them.")
+    ] = False,
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False,
     workspace: shared.WorkspaceDir = shared.HERE,
     tracking_uri: shared.TrackingUri = None,
     as_json: shared.Json = False,
 ) -> None:
     """Remove a dataset's studies and their runs, for good."""
-    from knndt.workflow.delete import delete_studies, studies_to_delete
+    from knndt.reporting.progress import Progress
+    from knndt.workflow.delete import delete_studies, registered_versions, studies_to_delete
 
     destination = shared.destination_of(workspace, tracking_uri)
     folders = studies_to_delete(destination.workspace, dataset, model or ())
     studies = "1 study" if len(folders) == 1 else f"{len(folders)} studies"
     which = f" ({', '.join(model)})" if model else ""
     what = f"{studies} of {dataset!r}{which}, with the runs and models in {destination.label}"
+    versions = registered_versions(destination, folders, unregister)
+    kept = [] if unregister else versions
+    what += f", and the registered {listing(versions)}" * bool(versions and unregister)
+    if kept:
+        Progress().say(
+            f"The registry keeps {listing(kept)}, with any training rows that such a model holds. "
+            "--unregister deletes those too."
+        )
     try:
         if not yes:
             typer.confirm(f"Delete {what}?", abort=True, err=True)
     except typer.Abort:
         raise UserError("Nothing was deleted. Answer y, or pass --yes.") from None
-    delete_studies(destination, folders)
-    shared.show(as_json, {"dataset": dataset, "deleted": len(folders)}, f"Deleted {what}.")
+    delete_studies(destination, folders, unregister)
+    done = {"dataset": dataset, "deleted": len(folders)} | ({"still_registered": kept} if kept else {})
+    shared.show(as_json, done, f"Deleted {what}.")

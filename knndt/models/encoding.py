@@ -58,6 +58,21 @@ class Encoder(TransformerMixin, BaseEstimator):
             filled[rows, column] = guesses.clip(*self.ranges_[place])
         return filled
 
+    def undo(self, X: np.ndarray, inputs: np.ndarray) -> None:
+        """Write to `inputs` the numbers and level codes that X shows. Gaps stay filled, and levels pooled."""
+        for values, source, level in zip(X.T, self.sources_.tolist(), self.levels_.tolist(), strict=True):
+            if level == NUMERIC:
+                inputs[:, source] = values
+                continue
+            if len(others := set(self.readings_of(source).tolist()) - {level}) == 1:
+                inputs[values < 0.5, source] = others.pop()
+            inputs[values > 0.5, source] = level
+
+    def readings_of(self, source: int) -> np.ndarray:
+        """The level that each of a categorical column's codes, from -1 on, is read as."""
+        start = self.reading_starts_[self.categorical_.searchsorted(source)]
+        return self.readings_[start : start + self.n_levels[source] + 1]
+
     def output_names(self, columns: Sequence[Column]) -> list[str | tuple[str, str]]:
         """A numeric column's name, or a 0/1 column's source and level."""
         names: list[str | tuple[str, str]] = []

@@ -16,6 +16,7 @@ from knndt.models.base import (
 )
 from knndt.models.blas import one_blas_thread
 from knndt.models.distinct import in_canonical_order
+from knndt.models.formulas import Lines
 from knndt.models.penalty_path import Coefficients, PenaltyPath
 
 
@@ -41,6 +42,9 @@ class SharedLinear(SharedEstimator):
     def predict_many(self, X: np.ndarray, settings: Settings) -> Iterator[np.ndarray]:
         by_column = np.asfortranarray(X)
         yield np.array([self._fitted_at(penalty).predictions(by_column) for penalty in settings["penalty"]])
+
+    def formula(self) -> Lines:
+        return Lines(*self._fitted_at(self.penalty))
 
     def _fitted_at(self, penalty: float) -> Coefficients:
         if penalty not in self.penalties_:

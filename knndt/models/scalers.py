@@ -138,6 +138,22 @@ class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         # A matrix product would round a row differently according to its place in the batch.
         return np.column_stack([X, *((X * direction).sum(axis=1) for direction in self.directions_)])
 
+    def undo(self, X: np.ndarray, inputs: np.ndarray) -> None:
+        """Write to `inputs` the training rows that were scaled to X, as far as X tells."""
+        stages, X = STAGES[self.kind], X[:, : inputs.shape[1]]
+        if stages.maps:
+            return
+        if stages.weighs:
+            X = X / np.where(self.stretch_ > 0, self.stretch_, np.nan)
+        if stages.each_column == "rank":
+            places = (np.nan_to_num(X) * self.sorted_columns_.shape[1]).astype(np.int64)
+            X = np.where(np.isnan(X), np.nan, np.take_along_axis(self.sorted_columns_.T, places, axis=0))
+        elif stages.each_column != "none":
+            X = X * self.width_ + self.centre_
+        if stages.each_column == "log":
+            X = self.lowest_ + np.expm1(X) * np.where(np.isfinite(self.knee_), self.knee_, 0)
+        inputs[:] = X
+
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
         names, stages = super().get_feature_names_out(input_features), STAGES[self.kind]
         if stages.maps:

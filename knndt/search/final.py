@@ -1,6 +1,5 @@
 """The final model: a recipe, fitted on all the rows, in a pipeline from raw columns to labels."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -14,9 +13,8 @@ from knndt.errors import unknown
 from knndt.families.base import Explanation
 from knndt.models.predictions import Predictions
 from knndt.records import MEMBERS, Params
-from knndt.search.preparation import transformed
-from knndt.search.recipe import Recipe, answers
-from knndt.steps.base import InputName, in_words
+from knndt.search.anatomy import input_names, recipe_of
+from knndt.search.recipe import answers
 from knndt.steps.decide import Threshold
 
 if TYPE_CHECKING:  # it loads Optuna, which predicting does not need
@@ -76,23 +74,8 @@ def threshold_of(pipeline: Pipeline) -> float | None:
 
 def explained(plan: "StudyPlan", params: Params, pipeline: Pipeline) -> Explanation | None:
     """The fitted model in the user's names, if its family can give that."""
-    explain, last = plan.declared.family.explain, pipeline["model"]
+    explain, recipe = plan.declared.family.explain, recipe_of(pipeline)
     if explain is None or MEMBERS in params:
         return None
-    recipe = last.estimator_ if isinstance(last, Labelled) else last
-    return explain(recipe.estimator_, _input_names(plan, recipe), plan.learner.labels)
-
-
-def _input_names(plan: "StudyPlan", recipe: Recipe) -> Sequence[InputName]:
-    names: Sequence[Any] = plan.record.data.features  # as the first step, the encoder, takes them
-    for place, (_, step) in enumerate(recipe.before_, 1):
-        if hasattr(step, "output_names"):
-            names = step.output_names(names)
-        elif hasattr(step, "get_feature_names_out"):
-            plain = list(map(in_words, names))
-            # Its values are no longer in the user's units, even where the name is the same.
-            names = [f"{name} ({type(step).__name__})" for name in step.get_feature_names_out(plain)]
-        elif not hasattr(step, "fit_resample"):
-            width = transformed(recipe.before_[:place], plan.problem.features[:1]).shape[1]
-            names = [f"{type(step).__name__} {number}" for number in range(1, width + 1)]
-    return names
+    names = input_names(recipe, plan.record.data.features, plan.problem.features[:1])
+    return explain(recipe.estimator_, names, plan.learner.labels)

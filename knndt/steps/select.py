@@ -47,6 +47,11 @@ class Selector(BaseEstimator):
         centred = X - self.centre_
         return np.column_stack([(centred * axis).sum(axis=1) for axis in self.axes_])
 
+    def undo(self, X: np.ndarray, inputs: np.ndarray) -> None:
+        """Write to `inputs` the columns that X still holds."""
+        if self.method != "pca":
+            inputs[:, self.kept_] = X
+
     def output_names(self, names: Sequence[InputName]) -> list[InputName]:
         if self.method == "pca":
             return [f"component {number}" for number in range(1, len(self.axes_) + 1)]

@@ -1,7 +1,6 @@
 """An export: `config.yaml`, which holds one configuration, and `model/`."""
 
 import copy
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -119,9 +118,3 @@ def exporting(folder: Path, config: dict[str, Any], force: bool = False) -> Iter
         yield scratch
         path.unlink(missing_ok=True)  # so that a kill leaves no config beside another's model
     write_config(path, config, _model_remark(model))
-
-
-def export_winner(study: FinishedStudy, folder: Path, force: bool = False) -> None:
-    study.files.check()
-    with exporting(folder, winner_config(study), force) as model:
-        shutil.copytree(study.files.model, model, copy_function=shutil.copyfile)

@@ -37,6 +37,11 @@ class StudyName(NamedTuple):
         return f"{file_name(self.dataset)}_{file_name(self.model)}_{self.id}"
 
 
+def shows_rows(record: StudyRecord, fewest: int | None) -> bool:
+    """False only where no part of a model holds rows, and every answer hides its rows among others."""
+    return record.traits.holds_rows or (fewest is not None and fewest < FEWEST_ROWS_TO_HIDE_AMONG)
+
+
 def read_record(kind: type[R], path: Path, mend: str = STUDY_MEND) -> R:
     with reading(path, mend):
         return kind.model_validate(upgraded(kind.__name__, json.loads(path.read_bytes()), path))
@@ -260,9 +265,7 @@ class FinishedStudy:
 
     @property
     def model_shows_rows(self) -> bool:
-        """False only where no part holds rows, and every answer hides its rows among others."""
-        fewest = self.result.smallest_leaf
-        return self.record.traits.holds_rows or (fewest is not None and fewest < FEWEST_ROWS_TO_HIDE_AMONG)
+        return shows_rows(self.record, self.result.smallest_leaf)
 
     def scores(self, prefix: str) -> Scores:
         """The headline scores if they are of the kind `prefix`, nested or test; else none."""

@@ -1,6 +1,5 @@
 """A model's folder, in MLflow's pyfunc layout and without pickle."""
 
-import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -29,6 +28,7 @@ from knndt.steps.decide import Threshold
 from knndt.store.files import replacing
 from knndt.store.folder import read_record
 from knndt.store.migrations import upgraded_pipeline
+from knndt.store.signature import signature_of
 
 # Any scikit-learn estimator that these define is trusted.
 OWN_PACKAGES = tuple(f"knndt.{name}." for name in ("data", "families", "models", "search", "steps"))
@@ -45,10 +45,6 @@ TRUSTED_TYPES = {
     "sklearn.calibration._SigmoidCalibration",
 }
 PINNED = ("numpy", "numba", "scikit-learn", "pandas", "mlflow")
-SIGNATURE_PARAMS = [
-    {"name": "probabilities", "type": "boolean", "default": False, "shape": None},
-    {"name": "threshold", "type": "double", "default": None, "shape": None},
-]
 
 
 class ModelCard(Record):
@@ -122,13 +118,12 @@ def save_model(
     }
     files = {
         "data/model.json": card.model_dump_json(indent=1),
-        # The signature names no inputs: MLflow would refuse integers, gaps and other letter cases.
         "MLmodel": yaml.safe_dump(
             {
                 "flavors": {"python_function": flavour},
                 "metadata": {"columns": {column.name: column.kind for column in record.data.features}},
                 "mlflow_version": versions["mlflow"],
-                "signature": {"inputs": None, "outputs": None, "params": json.dumps(SIGNATURE_PARAMS)},
+                "signature": signature_of(pipeline, record.data),
             }
         ),
         "python_env.yaml": yaml.safe_dump(

@@ -24,6 +24,13 @@ def checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:8]
 
 
+def is_stream(path: Path) -> bool:
+    """A pipe, a device, or a name such as /dev/stdout, wherever the shell has pointed that."""
+    if os.path.abspath(path).startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/")):  # noqa: PTH100
+        return True
+    return path.exists() and not path.is_file()
+
+
 def refusal(path: Path, reason: str) -> UserError:
     return UserError(f"{path} {reason}. Name another output, or replace it with --force.")
 
@@ -62,10 +69,7 @@ class Output:
 
     @property
     def is_stream(self) -> bool:
-        """A pipe, a device, or a name such as /dev/stdout, wherever the shell has pointed that."""
-        if os.path.abspath(self.path).startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/")):  # noqa: PTH100
-            return True
-        return self.path.exists() and not self.path.is_file()
+        return is_stream(self.path)
 
     def write(self, text: str) -> None:
         """An existing file keeps its permissions, and a link stays a link."""

@@ -17,7 +17,7 @@ from knndt.models.base import SharedEstimator
 from knndt.models.encoding import Encoder
 from knndt.models.scalers import FeatureScaler
 from knndt.records.data import DataSummary
-from knndt.store.folder import FEWEST_ROWS_TO_HIDE_AMONG, FinishedStudy, read_record
+from knndt.store.folder import FEWEST_ROWS_TO_HIDE_AMONG, read_record
 from knndt.store.model import ModelCard, parts_of, read_pipeline
 from knndt.store.privacy import summary_without_rows
 
@@ -25,10 +25,9 @@ CARD, PIPELINE = "data/model.json", "data/pipeline.skops"
 SCALERS_THAT_KEEP_VALUES = ("minmax", "rank")
 
 
-def files_without_rows(study: FinishedStudy) -> dict[str, bytes] | None:
+def files_without_rows(folder: Path, data: DataSummary) -> dict[str, bytes] | None:
     """What takes the place of the model's own files. None if the model cannot do without rows' values."""
-    summary = study.folder.record.data.model_dump_json()
-    return _files(study.files.model, (study.files.model / PIPELINE).stat().st_mtime_ns, summary)
+    return _files(folder, (folder / PIPELINE).stat().st_mtime_ns, data.model_dump_json())
 
 
 @lru_cache(maxsize=16)

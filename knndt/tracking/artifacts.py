@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from knndt.records.study import StudyRecord
 from knndt.reporting.catalogue import row_level_figures
 from knndt.store.files import PARTIAL_PREFIX
 from knndt.store.folder import FinishedStudy
@@ -23,19 +24,20 @@ def parcel_of(study: FinishedStudy, with_rows: bool) -> Parcel:
     named = {name: path for name, path in named.items() if PARTIAL_PREFIX not in name}
     if with_rows:
         return Parcel(dict(named), list(named.values()), set())
-    model = _model_without_rows(study)
+    model = model_without_rows(files.model, study.folder.record, study.model_shows_rows)
     reasons = {name: _rows_in(name, study, model is not None) for name in named}
     sent = {name: path for name, path in named.items() if not reasons[name]}
     stand_ins = {f"model/{name}": content for name, content in (model or {}).items()}
     return Parcel({**sent, **stand_ins}, list(sent.values()), set(filter(None, reasons.values())))
 
 
-def _model_without_rows(study: FinishedStudy) -> dict[str, bytes] | None:
-    if study.model_shows_rows or has_lone_class(study.record.data):
+def model_without_rows(folder: Path, record: StudyRecord, shows_rows: bool) -> dict[str, bytes] | None:
+    """The files that stand in for a model's own in an outside store, or None if it may not go there."""
+    if shows_rows or has_lone_class(record.data):
         return None
     from knndt.store.shared_model import files_without_rows  # loads scikit-learn
 
-    return files_without_rows(study)
+    return files_without_rows(folder, record.data)
 
 
 def _rows_in(name: str, study: FinishedStudy, model_goes: bool) -> str | None:

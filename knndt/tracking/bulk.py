@@ -17,6 +17,7 @@ from urllib.parse import urlparse
 
 from knndt.tracking.databases import Database, Row
 from knndt.tracking.destination import digest
+from knndt.tracking.registry_tables import RegistryTables
 from knndt.tracking.store import (
     CURRENT,
     KEY,
@@ -75,7 +76,7 @@ def _metric_row(run_id: str, name: str, value: float, timestamp: int, step: int 
     return run_id, name, math.copysign(sys.float_info.max, value), False, timestamp, step
 
 
-class BulkStore:
+class BulkStore(RegistryTables):
     def __init__(self, database: Database, artifact_root: Path) -> None:
         self._database = database
         self._root = artifact_root

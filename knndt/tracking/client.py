@@ -10,13 +10,23 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from mlflow import MlflowClient, MlflowException, entities
 from mlflow.store.artifact.artifact_repo import ArtifactRepository
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-from knndt.tracking.store import KEY, PATIENCE_SECONDS, ROLE, Experiment, Run, StoredRun, save_artifacts
+from knndt.tracking.store import (
+    KEY,
+    PATIENCE_SECONDS,
+    ROLE,
+    Experiment,
+    ModelVersion,
+    Run,
+    StoredRun,
+    save_artifacts,
+)
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -52,6 +62,15 @@ def _pages(search: Callable[..., Any], **options: Any) -> Iterator[Any]:
         yield from page
 
 
+@contextmanager
+def _unless_it_exists() -> Iterator[None]:
+    try:
+        yield
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_ALREADY_EXISTS":
+            raise
+
+
 def _stored(run: entities.Run) -> StoredRun:
     info = run.info
     ended, active = info.status != "RUNNING", info.lifecycle_stage == "active"
@@ -66,7 +85,7 @@ class ClientStore:
         os.environ["MLFLOW_HTTP_REQUEST_MAX_RETRIES"] = "0"
         os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", str(PATIENCE_SECONDS))
         self._uri = uri
-        self._client = MlflowClient(uri)
+        self._client = MlflowClient(uri, registry_uri=uri)
 
     def experiments(self) -> dict[str, Experiment]:
         ours = f"tags.`{ROLE}` LIKE '%'"
@@ -78,11 +97,8 @@ class ClientStore:
         }
 
     def create_experiment(self, role: str) -> None:
-        try:
+        with _unless_it_exists():
             self._client.create_experiment(role, tags={ROLE: role})
-        except MlflowException as error:
-            if error.error_code != "RESOURCE_ALREADY_EXISTS":
-                raise
 
     def restore_experiment(self, experiment_id: str) -> None:
         self._client.restore_experiment(experiment_id)
@@ -175,6 +191,22 @@ class ClientStore:
         if not run.ended:
             self._client.set_terminated(run.id, "KILLED")
         self._client.delete_run(run.id)
+
+    def add_version(self, name: str, run: StoredRun, tags: Mapping[str, str]) -> ModelVersion:
+        with _unless_it_exists():
+            self._client.create_registered_model(name)
+        added = self._client.create_model_version(name, f"{run.artifact_uri}/model", run.id, dict(tags))
+        return ModelVersion(name, int(added.version), run.id)
+
+    def versions(self, runs: Sequence[StoredRun]) -> list[ModelVersion]:
+        return [
+            ModelVersion(found.name, int(found.version), run.id)
+            for run in runs
+            for found in _pages(self._client.search_model_versions, filter_string=f"run_id = '{run.id}'")
+        ]
+
+    def remove_version(self, version: ModelVersion) -> None:
+        self._client.delete_model_version(version.name, str(version.number))
 
     def reclaim_space(self) -> None:
         """Only the server's own `mlflow gc` can drop rows."""

@@ -8,7 +8,7 @@ from dataclasses import replace
 from knndt.errors import UserError
 from knndt.store.folder import FinishedStudy, StudyFolder
 from knndt.store.privacy import without_rows
-from knndt.tracking import runs, views
+from knndt.tracking import registry, runs, views
 from knndt.tracking.connect import opened
 from knndt.tracking.destination import Destination
 from knndt.tracking.experiments import ABLATIONS, LEADERBOARD, Experiments, logged_tag, trials_of
@@ -36,10 +36,20 @@ def log_report(destination: Destination, studies: Sequence[FinishedStudy]) -> Ou
         return replace(projector.outcome, held_back=held_back)
 
 
-def delete_runs(destination: Destination, folders: Sequence[StudyFolder]) -> None:
-    """Remove the studies' runs, their artifacts, and the reports that show them."""
+def registered_from(destination: Destination, folders: Sequence[StudyFolder]) -> registry.Registered:
+    """In every store that `delete_runs` reaches."""
+    found = registry.Registered([], [])
     for place in _places(destination):
-        _delete_runs(place, folders)
+        with opened(place) as store:
+            for every, own in zip(found, registry.registered(store, folders), strict=True):
+                every += own
+    return found
+
+
+def delete_runs(destination: Destination, folders: Sequence[StudyFolder], unregister: bool = False) -> None:
+    """Remove the studies' runs, their artifacts, the reports that show them, and perhaps their versions."""
+    for place in _places(destination):
+        _delete_runs(place, folders, unregister)
 
 
 def show_what_is_left(destination: Destination, dataset: str) -> None:
@@ -56,9 +66,10 @@ def _places(destination: Destination) -> list[Destination]:
     return [place for place in places if not place.is_missing]
 
 
-def _delete_runs(destination: Destination, folders: Sequence[StudyFolder]) -> None:
+def _delete_runs(destination: Destination, folders: Sequence[StudyFolder], unregister: bool) -> None:
     ids = {folder.name.id for folder in folders}
     with opened(destination) as store, destination.lock():
+        registry.release(store, folders, unregister)
         experiments = Experiments(store)
         for folder in folders:
             record = folder.name

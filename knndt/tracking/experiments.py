@@ -8,6 +8,7 @@ from knndt.tracking.store import Experiment, Store
 
 LEADERBOARD = "knndt leaderboard"
 ABLATIONS = "knndt ablations"
+REGISTERED = "knndt registered models"
 LONGEST_NAME = 250
 
 

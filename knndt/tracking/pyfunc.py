@@ -1,9 +1,11 @@
 """How MLflow loads and serves an exported model. Every export's MLmodel file names this module."""
 
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from mlflow.exceptions import MlflowException
 
@@ -28,15 +30,25 @@ class ServedModel:
 
 def _as_frame(rows: Any) -> pd.DataFrame:
     """A request's `inputs` arrive as records, or as a map from column to values."""
+    if isinstance(rows, pd.DataFrame):
+        return rows
     try:
-        return (
-            rows
-            if isinstance(rows, pd.DataFrame)
-            else pd.DataFrame(rows if isinstance(rows, dict) else list(rows))
-        )
+        frame = pd.DataFrame(rows if isinstance(rows, dict) else list(rows))
+        # The server wraps a record's cells in arrays, which would turn a gap into the word "None".
+        return frame.map(lambda cell: cell.item() if isinstance(cell, np.ndarray) else cell)
     except (TypeError, ValueError) as error:
         raise UserError(f"Send a table with named columns, such as dataframe_records: {error}") from None
 
 
 def _load_pyfunc(data_path: str) -> ServedModel:
     return ServedModel(open_model(Path(data_path)))
+
+
+def _unenforced(data: Any, params: Any, input_schema: Any, params_schema: Any, flavor: Any = None) -> Any:
+    return _enforced(data, params, None if flavor == __name__ else input_schema, params_schema, flavor)
+
+
+# MLflow drops every column that a signature does not name letter for letter, and has no switch for that. Our
+# models find and check their own columns, so they alone are let off. This is private API, which a test holds.
+_pyfunc: Any = import_module("mlflow.pyfunc")
+_enforced, _pyfunc._validate_prediction_input = _pyfunc._validate_prediction_input, _unenforced

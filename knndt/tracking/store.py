@@ -63,6 +63,16 @@ class Experiment(NamedTuple):
     tags: dict[str, str]
 
 
+class ModelVersion(NamedTuple):
+    name: str
+    number: int
+    run_id: str
+
+    @property
+    def uri(self) -> str:
+        return f"models:/{self.name}/{self.number}"
+
+
 class Store(Protocol):
     def experiments(self) -> dict[str, Experiment]:
         """Ours, by role, deleted ones included."""
@@ -89,6 +99,14 @@ class Store(Protocol):
 
     def remove(self, runs: Sequence[StoredRun]) -> None:
         """Remove runs and their artifacts, as far as the store allows."""
+
+    def add_version(self, name: str, run: StoredRun, tags: Mapping[str, str]) -> ModelVersion:
+        """Register the run's folder `model` as the next version of `name`."""
+
+    def versions(self, runs: Sequence[StoredRun]) -> list[ModelVersion]:
+        """Those that anybody has registered from these runs, and not deleted."""
+
+    def remove_version(self, version: ModelVersion) -> None: ...
 
     def reclaim_space(self) -> None: ...
 

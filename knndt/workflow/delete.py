@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 
-from knndt.errors import unknown
+from knndt.errors import UserError, listing, unknown
 from knndt.store.files import remove
 from knndt.store.folder import StudyFolder
 from knndt.store.workspace import Workspace
@@ -21,11 +21,25 @@ def studies_to_delete(workspace: Workspace, dataset: str, models: Sequence[str])
     return [folder for folder in folders if not models or folder.name.model in models]
 
 
-def delete_studies(destination: Destination, folders: Sequence[StudyFolder]) -> None:
+def registered_versions(
+    destination: Destination, folders: Sequence[StudyFolder], unregister: bool
+) -> list[str]:
+    """Those made from the studies. Without `unregister`, all must be able to outlive them."""
+    copies, dependent = commands.registered_from(destination, folders)
+    if dependent and not unregister:
+        raise UserError(
+            f"Deleting these studies would break {listing(own.uri for own in dependent)}, registered from "
+            "their runs. Add --unregister to delete such versions too. To keep the model, register a copy "
+            "with `knndt export --register NAME`, and delete the old version in MLflow. Nothing was deleted."
+        )
+    return [own.uri for own in (*copies, *dependent)]
+
+
+def delete_studies(destination: Destination, folders: Sequence[StudyFolder], unregister: bool) -> None:
     with ExitStack() as held:
         for folder in folders:
             held.enter_context(destination.workspace.holding(folder.name))
-        commands.delete_runs(destination, folders)
+        commands.delete_runs(destination, folders, unregister)
         for folder in folders:
             remove(folder.path)
     for dataset in {folder.name.dataset for folder in folders}:

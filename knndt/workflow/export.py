@@ -7,30 +7,28 @@ from knndt.analysis.comparison import leader
 from knndt.config.sources import load_config
 from knndt.errors import UserError, listing, unknown
 from knndt.reporting.retired import retired_notes
-from knndt.store.export import export_winner, exporting, single_config, stored_config
-from knndt.store.folder import FinishedStudy, StudyFolder
+from knndt.store.export import single_config, stored_config
+from knndt.store.folder import FinishedStudy
 from knndt.store.workspace import Workspace
 from knndt.tracking import commands
 from knndt.tracking.destination import Destination
+from knndt.workflow.shipping import ChosenModel
 from knndt.workflow.staleness import OVERRULE, refuse_changed_data, source_of
 
 
-def export_dataset(
+def model_of_dataset(
     workspace: Workspace,
     dataset: str,
     model: str | None,
-    folder: Path,
-    force: bool,
     allow_stale: bool,
     say: Callable[[str], None],
-) -> StudyFolder:
-    """Export the winner of `model`, or of the current model with the best headline score."""
+) -> ChosenModel:
+    """The winner of `model`, or of the current model with the best headline score."""
     study = _chosen(workspace, dataset, model, say)
     if not allow_stale:
         study = _on_latest_data(workspace, study, model, say)
         refuse_changed_data(study.folder)
-    export_winner(study, folder, force)
-    return study.folder
+    return ChosenModel.stored(study)
 
 
 def _chosen(
@@ -73,10 +71,8 @@ def _on_latest_data(
     )
 
 
-def export_run(
-    destination: Destination, run_id: str, data: Path | None, folder: Path, force: bool, allow_stale: bool
-) -> StudyFolder:
-    """Export a study run's winner as stored, or refit a trial run's configuration."""
+def model_of_run(destination: Destination, run_id: str, data: Path | None, allow_stale: bool) -> ChosenModel:
+    """A study run's winner as stored, or a trial run's configuration, refitted."""
     source, kind, number = commands.locate_run(destination, run_id)
     if kind == "study":
         if (files := source.result_files(number)) not in source.budgets():
@@ -85,12 +81,9 @@ def export_run(
             )
         if not allow_stale:
             refuse_changed_data(source, data)
-        export_winner(source.as_of(files), folder, force)
-        return source
+        return ChosenModel.stored(source.as_of(files))
 
-    from knndt.search.final import fit_pipeline
     from knndt.search.plan import plan_studies
-    from knndt.store.model import save_model
     from knndt.workflow.datasets import trained_on
 
     if not (trials := source.trials(number)):
@@ -111,6 +104,4 @@ def export_run(
         raise UserError(f"{error} If the data has moved, name it with --data.") from None
     dataset = trained_on(config, record.data_hash)
     [plan] = plan_studies(config, dataset, destination.workspace.root)
-    with exporting(folder, fields, force) as model:
-        save_model(model, fit_pipeline(plan, trial.params), record, trial.params)
-    return source
+    return ChosenModel.refitted(plan, record, trial.params, fields, {})

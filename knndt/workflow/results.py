@@ -2,7 +2,7 @@
 
 import html
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,11 +11,13 @@ import optuna
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
+from knndt.analysis.characteristics import characteristics
 from knndt.analysis.comparison import leader
 from knndt.config.schema import Config
 from knndt.errors import UserError, unknown
 from knndt.records import Params
 from knndt.records.data import DataSummary
+from knndt.reporting.characteristics import CharacteristicsTable
 from knndt.reporting.check_tables import calibration_of, check_tables
 from knndt.reporting.evaluation import EvaluationResult, estimates_frame, subgroups_frame
 from knndt.reporting.leaderboard import flat_rows, score_tables
@@ -24,15 +26,18 @@ from knndt.reporting.terminal import remarks, winner_lines
 from knndt.search.final import fit_pipeline
 from knndt.search.plan import StudyPlan
 from knndt.search.space import Space
-from knndt.store.export import exporting, winner_config
+from knndt.store.export import winner_config
 from knndt.store.folder import FinishedStudy
 from knndt.store.journal import Journal
-from knndt.store.model import ModelCard, SavedModel, save_model
+from knndt.store.model import ModelCard, SavedModel
 from knndt.store.outputs import MARKUP_COMMENT, Output
 from knndt.tracking.autologging import autologging_paused
+from knndt.tracking.destination import Destination
 from knndt.workflow.evaluate import Subject, evaluate
+from knndt.workflow.explain import Explanations, explain_rows
 from knndt.workflow.figures import custom_figure
 from knndt.workflow.held_out import held_out_table
+from knndt.workflow.shipping import ChosenModel, Shipment, ship
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,6 +49,7 @@ class ModelResult:
     run_id: str | None
     peers: list[FinishedStudy]
     scratch: object  # an untracked study's folder lasts as long as this does
+    destination: Destination | None
 
     @property
     def name(self) -> str:
@@ -179,15 +185,31 @@ class ModelResult:
         return custom_figure(self.plan, studies, name, metric, columns)
 
     @autologging_paused()
-    def export(self, folder: str | Path, *, force: bool = False) -> None:
-        with exporting(Path(folder), self.best_config, force) as model:
-            save_model(
-                model,
-                fit_pipeline(self.plan, self.best_params),
-                self.stored.record,
-                self.best_params,
-                self.stored.result.headline,
-            )
+    def export(
+        self,
+        folder: str | Path | None = None,
+        *,
+        format: str | None = None,
+        keep: str | Sequence[str] = (),
+        register: str | None = None,
+        share_rows: bool = False,
+        force: bool = False,
+    ) -> str | None:
+        """As `knndt export`. With `register`, it returns the address `models:/NAME/VERSION`."""
+        kept = [keep] if isinstance(keep, str) else keep
+        asked = Shipment.of(None if folder is None else Path(folder), format, register, kept, force)
+        record, scores, store = self.stored.record, self.stored.result.headline, self.destination
+        chosen = ChosenModel.refitted(self.plan, record, self.best_params, self.best_config, scores)
+        version = ship(chosen, asked, replace(store, share_rows=True) if store and share_rows else store)
+        return version.uri if version else None
+
+    def explain(self, rows: pd.DataFrame | str | Path, row: int | Sequence[int] = ()) -> Explanations:
+        """Why the rows get their predictions, as `knndt explain` tells. `row` counts from 1."""
+        return explain_rows(self.pipeline, self.data, rows, row)
+
+    def describe(self, by: str | None = None) -> CharacteristicsTable:
+        """The training table's characteristics, as `knndt describe --by` gives them."""
+        return CharacteristicsTable(characteristics(self.plan.dataset, by))
 
     def __repr__(self) -> str:
         return "\n".join(winner_lines(self.stored))

@@ -28,7 +28,7 @@ _UNSIGNED_CODES = [
     *(digit * length for digit in "78" for length in range(2, 13)),
     *("9" * length + last for length in range(1, 12) for last in ("6", "7", "8", "9", "9.9", "9.99")),
 ]
-_SHAPED_AS_CODES = np.array([-9, *(sign * float(code) for code in _UNSIGNED_CODES for sign in (1, -1))])
+SHAPED_AS_CODES = np.array([-9, *(sign * float(code) for code in _UNSIGNED_CODES for sign in (1, -1))])
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def as_numbers(keys: Iterable[str]) -> np.ndarray:
 
 def unmistakable_codes(values: np.ndarray, span: Span | None = None) -> np.ndarray:
     """Values such as 999 or -99 that lie far outside `span`, or else outside the column's other values."""
-    shaped = np.isin(values, _SHAPED_AS_CODES)
+    shaped = np.isin(values, SHAPED_AS_CODES)
     codes = np.unique(values[shaped])
     if span is None:
         others = values[~shaped & ~np.isnan(values)]

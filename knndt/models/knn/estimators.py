@@ -21,6 +21,7 @@ from knndt.models.base import (
     check_whole,
 )
 from knndt.models.distinct import DistinctRows, distinct_rows
+from knndt.models.evidence import Neighbourhood
 from knndt.models.forest import Forest, grow_forest
 from knndt.models.knn.distances import Measure, check_distance, feature_weights, measure_for
 from knndt.models.knn.forest_distance import SharedPaths
@@ -28,6 +29,7 @@ from knndt.models.knn.neighbours import N_FIELDS, Neighbours, find_neighbours, n
 from knndt.models.knn.similarities import SIMILARITIES, needs_of, predict
 from knndt.models.knn.smoothing import Smoother
 from knndt.models.knn.trend import Trend, fit_trend
+from knndt.models.knn.weights import neighbourhoods
 
 # Starting a thread pays from about this many (query, point, feature) triples.
 WORK_PER_THREAD = 2 * 10**7
@@ -99,6 +101,10 @@ class KNN(SharedEstimator):
         self.check_params()
         search, _ = self._searcher({"k": np.array([self.k]), "similarity": np.array(["constant"])})
         return self._in_parallel(queries, lambda batch: neighbour_distances(search(batch).rings, self.k))
+
+    def neighbourhoods(self, X: np.ndarray, columns: np.ndarray) -> list[Neighbourhood]:
+        _, smoother = self._searcher(self.own_setting())
+        return neighbourhoods(smoother, _writable(X), columns, int(self.k), self.similarity)
 
     def _predict_validated(self, X: np.ndarray) -> np.ndarray:
         self.check_params()  # `set_params` may have changed the free ones since the fit

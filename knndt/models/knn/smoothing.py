@@ -69,7 +69,7 @@ class Smoother:
             members = near.points[listed]
             between, to_query = self.measure.between(members), near.distances[listed]
             for distances in (between, to_query):
-                distances *= -1 / self._bandwidth
+                distances *= -1 / self.bandwidth
                 exponentiate(distances.ravel())
             targets, noises = deviations[members], noise / self.counts[members, 0]
             _krige(between, to_query, targets, noises, mean, sizes[part], near.batch[part], predictions)
@@ -89,7 +89,7 @@ class Smoother:
         return np.hstack([self.amounts - self.counts * expected, weights])
 
     @cached_property
-    def _bandwidth(self) -> float:
+    def bandwidth(self) -> float:
         """The median distance between a few points that are spread over the table."""
         spread = np.arange(0, len(self.counts), len(self.counts) // BANDWIDTH_POINTS + 1, dtype=np.uint32)
         distances = self.measure.between(spread[None])

@@ -19,7 +19,9 @@ from knndt.models.base import (
     check_whole,
     read_only,
 )
+from knndt.models.evidence import Turn
 from knndt.models.extensions import is_reference
+from knndt.models.formulas import Branches
 from knndt.models.tree import growth, outline
 from knndt.models.tree.costs import CLASSIFICATION_COSTS, KERNEL, REGRESSION_COSTS, compiled_cost
 from knndt.models.tree.growth import ABOVE, BELOW, DEPTH, FEATURE, GAIN, RIGHT, ROWS, THRESHOLD, Limits
@@ -90,6 +92,15 @@ class SharedTree(SharedEstimator):
             amounts, which = np.unique(settings["shrinkage"][block], return_inverse=True)
             values = np.concatenate([shrunk_values(links, self.values_, amount) for amount in amounts])
             yield values.take(ends + which[:, None] * len(links), axis=0)
+
+    def paths(self, X: np.ndarray, columns: np.ndarray) -> list[list[Turn]]:
+        values = self.formula().values
+        return [outline.path(self, row, values[:, column]) for row, column in zip(X, columns, strict=True)]
+
+    def formula(self) -> Branches:
+        links, values = self.links_, shrunk_values(self.links_, self.values_, self.shrinkage)
+        lower = np.arange(1, len(links) + 1)
+        return Branches(links[:, FEATURE], self.measures_[:, THRESHOLD], lower, links[:, RIGHT], values)
 
     def cuts(self) -> np.ndarray:
         return self.measures_[self.links_[:, FEATURE] >= 0, THRESHOLD]

@@ -5,6 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
+from knndt.models.evidence import Turn
 from knndt.models.tree.growth import ABOVE, BELOW, DEPTH, FEATURE, NODE_COST, RIGHT, ROWS, THRESHOLD
 from knndt.models.tree.shrinkage import shrunk_values
 from knndt.records.results import TreeNode
@@ -65,6 +66,21 @@ def rules(tree: FittedTree, features: Sequence[Feature], labels: Sequence[str]) 
             (node.yes, yes, str(node.question), depth + 1),
         ]
     return "\n".join(" ".join(line.splitlines()) for line in lines)
+
+
+def path(tree: FittedTree, row: np.ndarray, values: np.ndarray) -> list[Turn]:
+    """The questions that `row` is asked. `values` holds a figure for each node."""
+    turns, node = [], 0
+    while (feature := int(tree.links_[node, FEATURE])) >= 0:
+        below, threshold, above = tree.measures_[node, [BELOW, THRESHOLD, ABOVE]].tolist()
+        value = row[feature]
+        goes_right = bool(value > threshold)
+        # A new row may lie between the two sides, and the rounded threshold must still be true of it.
+        below, above = (below, min(above, value)) if goes_right else (max(below, value), above)
+        node = int(tree.links_[node, RIGHT]) if goes_right else node + 1
+        cut = float(_short_threshold(below, threshold, above))
+        turns.append(Turn(feature, cut, goes_right, int(tree.links_[node, ROWS]), float(values[node])))
+    return turns
 
 
 def _children(tree: FittedTree, node: int, features: Sequence[Feature]) -> tuple[int, int]:
