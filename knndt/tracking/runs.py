@@ -159,6 +159,10 @@ def of_study(study: FinishedStudy, places: Places, parcel: Parcel, superseded: b
         "scored_by": _scored_by(record),
         NOTE: descriptions.of_study(study, places),
     }
+    if "model/MLmodel" in parcel.artifacts:  # so that the UI shows that folder as a model, with its schema
+        created = f"{result.finished:%Y-%m-%d %H:%M:%S.%f}"
+        model = {"artifact_path": "model", "utc_time_created": created, "flavors": {"python_function": {}}}
+        tags["mlflow.log-model.history"] = json.dumps([model])
     if superseded:
         tags |= SUPERSEDED | {NOTE: descriptions.of_superseded(study, places)}
     if found := doubts([study]):

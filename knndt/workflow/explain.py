@@ -72,7 +72,7 @@ def explain_rows(
             raise UserError(f"There is no row {number!r}. The rows are numbered from 1 to {len(X):,}.")
     first = len(X) if most is None else min(len(X), most, MOST_CELLS // X.shape[1] + 1)
     if not asked and first < len(X):
-        say(f"These are the first {first:,} of {len(X):,} rows. Ask for others with --row, or for --all.")
+        say(f"These are the first {first:,} of {len(X):,} rows. Ask for others by number (--row, or --all).")
     numbers = asked or list(range(1, first + 1))
     reasons = reasons_for(pipeline, data, X[np.subtract(numbers, 1)], numbers, in_full=len(asked) == 1)
     return Explanations(reasons, data.target)

@@ -73,6 +73,7 @@ def test_a_study_run_holds_the_winner_its_files_and_a_model_that_loads(own):
     assert run.data.tags["mlflow.note.content"].startswith(f"**{study_verdict(knn)}**")
     assert run.inputs.dataset_inputs[0].dataset.name == "iris"
     assert artifacts(own, run).keys() >= {"config.yaml", "report.html", "figures/curves.svg", "model/MLmodel"}
+    assert '"artifact_path": "model"' in run.data.tags["mlflow.log-model.history"]
     rows = load_iris(as_frame=True).data[:3]
     assert len(mlflow.pyfunc.load_model(f"{run.info.artifact_uri}/model").predict(rows)) == 3
 
