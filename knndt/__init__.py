@@ -8,7 +8,7 @@ from knndt.models import ESTIMATORS
 
 ensure_cache_folder()
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Imported on first use, so that an estimator loads no tracker and `--help` loads nothing.
 _HOMES = {

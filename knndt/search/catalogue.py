@@ -143,6 +143,9 @@ def _space(
     dimensions = {key: own for key, own in defaults.items() if not (complete and parameters[key].optional)}
     # Sorted, so that the order in which they were typed decides nothing.
     for key, given in sorted(section.items(), key=lambda item: item[0]):
+        if given is None and key in parameters and parameters[key].optional:
+            dimensions.pop(key, None)
+            continue
         dimensions[key] = parse_dimension(f"{where}.{key}", given, defaults.get(key))
     conditions = {}
     for key, (parent, needed) in ((key, own.only_with) for key, own in parameters.items() if own.only_with):
