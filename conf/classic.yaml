@@ -9,4 +9,3 @@ models:
     scaler: [none, standard, minmax, rank, discriminant]
   tree:
     max_depth: {low: 1, high: 25}
-    shrinkage: null

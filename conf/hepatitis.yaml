@@ -6,12 +6,4 @@ evaluation: nested
 cv: {folds: 5, repeats: 5}
 search: {sampler: auto}
 ablation: true
-models:
-  knn:
-    k: {low: 1, high: 50}
-    distance: [euclidean, manhattan, correlation_weighted]
-    similarity: [constant, inverse_distance, cosine]
-    scaler: [none, standard, minmax, rank, discriminant]
-  tree:
-    max_depth: {low: 1, high: 25}
-    cost: [misclassification, entropy, gini]
+models: {knn: {}, tree: {}, blend: {}, linear: {}}

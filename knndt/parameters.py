@@ -21,7 +21,7 @@ class Parameter:
     short: str = ""  # what stands before its number in a run's name
     simpler: int = 0  # +1 if a larger value makes a simpler model, -1 if a smaller one does
     only_with: tuple[str, Collection[Any]] | None = None  # it matters only when that setting has such a value
-    optional: bool = False  # left out if the config gives it null, or gives all the family's others
+    optional: bool = False  # searched by default only where the config gives none of the family's others
     choices: Collection[Any] | None = None  # any other value is refused before the search
     unset: Any = None  # what a step gets when the setting is not searched
     at_most_rows: bool = False  # values above the size of the smallest training fold are left out

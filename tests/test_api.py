@@ -224,4 +224,4 @@ def test_the_verdict_repeats_what_puts_the_scores_in_doubt():
     assert "'leak' alone all but gives" in repr(quick(clinic().assign(leak=lambda rows: rows["target"])))
     unmeasured = clinic().assign(glucose=np.resize([0, *range(80, 119)], 120))
     assert "Zeros in 'glucose'" in repr(quick(unmeasured))
-    assert "--threshold" in repr(quick(noise(200, 2).assign(target=np.arange(200) % 9 == 0)))
+    assert "set a threshold" in repr(quick(noise(200, 2).assign(target=np.arange(200) % 9 == 0)))

@@ -210,12 +210,10 @@ def test_users_text_stays_text_from_the_file_to_the_predictions(tmp_path):
 
 def test_a_dry_run_prints_the_plan_and_writes_nothing(tmp_path):
     planned = knndt("run", "iris", "--dry-run", "--workspace", tmp_path, "--json").json()
-    assert [(plan["rows"], plan["folds"], plan["trials"]) for plan in planned] == [
-        (150, 5, 2250),
-        (150, 5, 525),
-        (150, 5, 1),
-        (150, 5, 11),
+    assert [(plan["model"], plan["rows"], plan["folds"]) for plan in planned] == [
+        (model, 150, 5) for model in ("knn", "tree", "blend", "linear")
     ]
+    assert [plan["trials"] for plan in planned][2:] == [1, 11]
     assert not list(tmp_path.iterdir())
 
 

@@ -137,15 +137,10 @@ def _space(
         for key, own in parameters.items()
         if own.default is not None
     }
-    complete = all(
-        own.name in section for own in family.parameters if own.name in defaults and not own.optional
-    )
-    dimensions = {key: own for key, own in defaults.items() if not (complete and parameters[key].optional)}
+    narrowed = any(own.name in section for own in family.parameters if not own.optional)
+    dimensions = {key: own for key, own in defaults.items() if not (narrowed and parameters[key].optional)}
     # Sorted, so that the order in which they were typed decides nothing.
     for key, given in sorted(section.items(), key=lambda item: item[0]):
-        if given is None and key in parameters and parameters[key].optional:
-            dimensions.pop(key, None)
-            continue
         dimensions[key] = parse_dimension(f"{where}.{key}", given, defaults.get(key))
     conditions = {}
     for key, (parent, needed) in ((key, own.only_with) for key, own in parameters.items() if own.only_with):

@@ -105,7 +105,7 @@ def test_a_class_of_one_row_has_a_column_in_every_fold_and_no_score_is_nan():
 
 
 def test_k_is_capped_before_the_search_with_a_note():
-    result = quick(noise(10, 2), models={"knn": {}})
+    result = quick(noise(10, 2), models={"knn": {"k": {"low": 1, "high": 50}}})
     assert result.trials["k"].max() == 6
     assert result.trials["error"].isna().all()
     assert "K is capped at 6, the size of the smallest training fold." in result.stored.record.notes

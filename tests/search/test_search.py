@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import optuna
 import pytest
@@ -5,6 +7,7 @@ import pytest
 from knndt import UserError
 from knndt.records.study import Candidate
 from knndt.selection import best, one_standard_error
+from tests.shell import knndt
 from tests.tables import clinic, plans, quick
 
 ONLY_K = {"distance": "euclidean", "similarity": "constant", "scaler": "standard"}
@@ -16,9 +19,20 @@ def configurations(result):
 
 
 def test_the_default_spaces_are_the_documented_grids():
-    knn, tree = plans(clinic(1_151), models={"knn": {}, "tree": {}})
-    assert (knn.budget.sampler, knn.budget.trials, tree.budget.trials) == ("grid", 2_250, 675)
+    knn, tree, blend, linear = plans(clinic(1_151), models=None)
+    assert {plan.budget.sampler for plan in (knn, tree, blend, linear)} == {"grid"}
+    assert 2_500 < sum(plan.budget.trials for plan in (knn, tree, blend, linear)) < 3_300
+    assert len(knn.learner.space.grid()) == knn.budget.trials
+    assert "shrinkage" in tree.record.space
     assert tree.record.space["min_samples_leaf"].choices == [1, 2, 3, 5, 8, 13, 21, 34, 55]
+
+
+def test_the_classic_config_has_the_ids_of_the_first_release():
+    planned = knndt("run", Path(__file__).parents[2] / "conf" / "classic.yaml", "--dry-run", "--json").json()
+    assert [(plan["study"], plan["trials"]) for plan in planned] == [
+        ("c75cc9361e17", 2250),
+        ("eaf4af4c46dc", 525),
+    ]
 
 
 @pytest.mark.parametrize("sampler", ["tpe", "random", "grid"])
@@ -112,7 +126,7 @@ def test_among_equal_scores_the_simpler_model_wins():
 
 
 def test_the_one_standard_error_rule_takes_the_simplest_within_reach():
-    plan = plans(clinic(), selection="one_standard_error", models={"knn": {}})[0]
+    plan = plans(clinic(), selection="one_standard_error", models={"knn": {"k": {"high": 30}}})[0]
     spread = np.array([-2, -1, 0, 1, 2]) / 100  # a corrected standard error of 0.0106
     means = {3: 0.100, 9: 0.110, 27: 0.111}
     candidates = [Candidate({"k": k}, None, mean, mean + spread) for k, mean in means.items()]

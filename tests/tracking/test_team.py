@@ -67,8 +67,8 @@ def test_a_tree_with_tiny_leaves_counts_as_rows(workspace):
     assert "the deep model" in publish(other, [folder]).held_back
     sent = artifacts(other, of_kind(other, "study")[0]).keys()
     assert "figures/curves.svg" in sent and not {"model/MLmodel", "rules.txt", "figures/tree.svg"} & sent
-    assert "as rules" in render_report([folder.finished()])
-    assert "as rules" not in render_report([folder.finished()], rows=False)
+    assert "The model in words" in render_report([folder.finished()])
+    assert "The model in words" not in render_report([folder.finished()], rows=False)
 
 
 def test_a_report_goes_outside_without_its_rows(workspace):
