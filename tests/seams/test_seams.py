@@ -86,7 +86,7 @@ def test_a_step_is_fitted_once_on_a_fold_and_shared_results_equal_fresh_ones(mod
     shared = scores(None)
     # Each fold's 60 rows, and the three parts of them that the later step learns from.
     assert sorted(toys.Clipper.fitted_on) == [40] * 6 + [60] * 2
-    assert len({one.value for one, _ in shared}) > len(shared) / 2
+    assert len({one.value for one, _ in shared}) >= len(shared) / 2  # a tree is blind to the scaler
     for one in shared[::2]:
         assert scores([one[0].params]) == [one]
 
