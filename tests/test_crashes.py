@@ -77,7 +77,7 @@ def test_a_long_study_shows_its_trials_refuses_its_twin_and_stops_on_ctrl_c(tmp_
         errors = process.communicate(timeout=30)[1]
     finally:
         process.kill()
-    assert process.returncode == 130
+    assert process.returncode == 130, errors
     assert "run the same command to go on" in errors and "Traceback" not in errors
     assert len(Workspace.at(tmp_path).folders()[0].trials()) > 5
 

@@ -40,7 +40,7 @@ TREE = Family(
         Parameter("min_samples_leaf", leaf_sizes, short="leaf", simpler=1),
         Parameter("min_samples_split", short="split", simpler=1, least=2),
         Parameter("min_gain", simpler=1),
-        Parameter("shrinkage", [0, 3, 10, 30, 100], short="s", simpler=1, optional=True, most=100),
+        Parameter("shrinkage", [0, 3, 10, 30], short="s", simpler=1, optional=True, most=100),
     ],
     fixed={"scaler": "none"},
     refused=["scaler"],

@@ -31,6 +31,8 @@ def weighted_score(metric, held, weights):
         return np.mean([score(truth == label, held.predictions[:, label], **keys) for label in scored])
     if metric == "specificity":
         return np.mean([metrics.recall_score(truth != label, votes != label, **keys) for label in scored])
+    if metric == "npv":
+        return np.mean([metrics.precision_score(truth != label, votes != label, **keys) for label in scored])
     if metric in ("precision", "recall", "f1"):
         return getattr(metrics, f"{metric}_score")(truth, votes, labels=scored, average="macro", **keys)
     if metric in ("brier", "log_loss"):

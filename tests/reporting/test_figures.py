@@ -46,10 +46,10 @@ def drawn_boxes(drawing):
 @pytest.mark.parametrize(
     ("scenario", "place", "expected"),
     [
-        ("binary", 0, ALWAYS | CLASSES | SEARCHED | {"ablation"}),
+        ("binary", 0, ALWAYS | CLASSES | SEARCHED | {"ablation", "decision-curve", "risks"}),
         ("many_classes", 1, ALWAYS | CLASSES | SEARCHED | {"tree"}),
         ("regression", 1, ALWAYS | SEARCHED | {"ablation", "residuals", "tree"}),
-        ("foreign", 1, ALWAYS | CLASSES | {"search", "ablation"}),
+        ("foreign", 1, ALWAYS | CLASSES | {"search", "ablation", "decision-curve", "risks"}),
     ],
 )
 @pytest.mark.filterwarnings("ignore:Glyph")

@@ -14,7 +14,8 @@ from tests.tables import clinic, quick
 
 
 def limits(result):
-    return [end for own in (*result.headline.values(), result.over_baseline) for end in (own.low, own.high)]
+    scores = [own for name, own in result.headline.items() if name != "npv"]  # format 1 had none
+    return [end for own in (*scores, result.over_baseline) for end in (own.low, own.high)]
 
 
 def as_format_1(study, **fields):
@@ -40,7 +41,7 @@ def test_the_released_examples_get_the_intervals_of_a_new_run(tmp_path, monkeypa
         again = today[study.record.model].stored.result
         assert limits(study.result) == pytest.approx(limits(again))
         stored = json.loads(study.files.result.read_text())
-        assert {name: own.value for name, own in again.headline.items()} == pytest.approx(
+        assert {name: again.headline[name].value for name in stored["headline"]} == pytest.approx(
             {name: own["value"] for name, own in stored["headline"].items()}
         )
 
