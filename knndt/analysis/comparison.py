@@ -56,8 +56,11 @@ def paired_groups(studies: Sequence[S]) -> list[list[S]]:
 
 
 def leader(studies: Sequence[S]) -> S:
-    """The one of a dataset's studies with the best headline score. A reference model leads only if alone."""
-    studies = [study for study in studies if not study.record.traits.reference] or studies
+    """The one of a dataset's studies that stands for it. A reference model leads only if alone."""
+    return best_scoring([study for study in studies if not study.record.traits.reference] or studies)
+
+
+def best_scoring(studies: Sequence[S]) -> S:
     if not all(are_paired(studies[0], study) for study in studies):
         models = listing(study.record.model for study in studies)
         raise UserError(f"These models were evaluated in different ways: {models}. Name one with --model.")

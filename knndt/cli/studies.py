@@ -115,12 +115,16 @@ def _show_closing(studies: "list[FinishedStudy]", workspace: Path, store: str | 
     show_leaderboard(console, studies)
     if searches := [study for study in studies if not study.record.replay]:
         where = [] if workspace == shared.HERE else ["--workspace", str(workspace)]
+        dataset = searches[0].record.dataset
+        models = [study.record.model for study in searches if study.record.dataset == dataset]
         steps = {
             "browse the runs": ["ui", *(["--tracking-uri", store] if store else [])],
             "one file to send": ["report", "-o", "report.html"],
-            "the best config and model": ["export", searches[0].record.dataset, "-o", "best"],
+            "the best config and model": ["export", dataset, "-o", "best"],
         }
-        typed = [f"  {shlex.join(['knndt', *words, *where]):<44} # {what}" for what, words in steps.items()]
+        if len(models) > 1:
+            steps[f"or one of {', '.join(models)}"] = ["export", dataset, "--model", models[0], "-o", "one"]
+        typed = [f"  {shlex.join(['knndt', *words, *where]):<48} # {what}" for what, words in steps.items()]
         show_lines(console, ["", "Next:", *typed])
 
 

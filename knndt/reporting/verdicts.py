@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import combinations
 from typing import Any
 
-from knndt.analysis.comparison import Assessed, are_paired, difference, leader
+from knndt.analysis.comparison import Assessed, are_paired, best_scoring, difference, leader
 from knndt.analysis.intervals import excludes_zero
 from knndt.analysis.ranking import SIGNIFICANCE, PairTest, Ranking, fewest_datasets
 from knndt.errors import UserError, counted, listing, series
@@ -110,7 +110,7 @@ def pair_verdict(first: Assessed, second: Assessed) -> str:
     if not are_paired(first, second):
         return f"{names} were evaluated in different ways, so they are not compared."
     metric = first.record.protocol.metric
-    if leader([first, second]) is second:
+    if best_scoring([first, second]) is second:
         first, second = second, first
     try:
         gap = difference(first, second, metric)
