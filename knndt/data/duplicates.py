@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-# Bounds on the twins that independent columns would give a row, on average. See `first_copies`.
+# Bounds on the equal rows that independent columns would give a row, on average. See `first_copies`.
 VERY_RARE, RARE = 0.1, 1.0
-LEAST_COPIED = 0.1  # twins per row, beyond chance
+LEAST_COPIED = 0.1  # copies per row, beyond chance
 
 
 def first_copies(features: np.ndarray) -> np.ndarray:
@@ -31,7 +31,7 @@ def first_copies(features: np.ndarray) -> np.ndarray:
     return np.where(by_chance < bound, first[pattern], np.arange(n))
 
 
-def bundles(copied_from: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+def joint_groups(copied_from: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
     """A code per row. Rows that are linked by a group or by copying share it."""
     if groups is None:
         return np.unique(copied_from, return_inverse=True)[1]

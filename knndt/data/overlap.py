@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from knndt.data.dataset import Dataset
-from knndt.data.duplicates import bundles, first_copies, first_rows
+from knndt.data.duplicates import first_copies, first_rows, joint_groups
 from knndt.data.infer.features import IDENTIFIER, ROW_NUMBER
 from knndt.data.infer.identifiers import names_person
 from knndt.data.infer.kinds import Hints, parse_column
@@ -61,10 +61,10 @@ def without_seen(test: LabelledRows, seen: dict[str, np.ndarray]) -> LabelledRow
 
 def groups_among(test: LabelledRows, data: DataSummary) -> np.ndarray:
     """A code per row. One patient's rows, and copies of a row, count as one in an interval."""
-    groups = bundles(first_copies(test.features), None)
+    groups = joint_groups(first_copies(test.features), None)
     for _, cells in _shared_identifiers(data, test):
         codes = next(_partitions(as_text(cells)))
-        joined = bundles(first_rows(groups), np.where(codes < 0, -1 - np.arange(len(codes)), codes))
+        joined = joint_groups(first_rows(groups), np.where(codes < 0, -1 - np.arange(len(codes)), codes))
         groups = joined if joined.max() > 1 else groups  # one hospital's number is no patient's
     return groups
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from knndt.config.schema import Config
 from knndt.data.dataset import Dataset
-from knndt.data.duplicates import bundles, first_copies
+from knndt.data.duplicates import first_copies, joint_groups
 from knndt.records import Evaluation
 from knndt.records.study import Protocol
 from knndt.resampling import SPLITTERS
@@ -52,7 +52,7 @@ def make_folds(dataset: Dataset, config: Config, metric: str, evaluation: Evalua
     n = len(dataset.target)
     everyone = np.arange(n)
     copied_from = first_copies(dataset.features)
-    groups = bundles(copied_from, dataset.groups)
+    groups = joint_groups(copied_from, dataset.groups)
     kinds = {
         key: pkgutil.resolve_name(home)(dataset, groups, config.seed, getattr(config.cv, key))
         for key, home in SPLITTERS.items()

@@ -111,6 +111,8 @@ def test_a_row_number_in_a_file_sorted_by_class_is_left_out(load, table):
         ("SID", RANDOM.normal(40, 4, 200).round(1)),
         ("SID", RANDOM.integers(30, 55, 200)),
         ("cost to date", RANDOM.integers(20_000, 60_000, 200)),
+        ("load", np.sort(np.random.default_rng(0).integers(1, 16, 200))),
+        ("distance_km", range(1, 201)),
         ("hour", np.resize(range(24), 200)),
         ("visit_no", np.resize(range(5), 200)),
         *((name, RANDOM.integers(10, 60, 200)) for name in ("PT", "lipid", "uric acid", "patient_age")),

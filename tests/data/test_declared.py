@@ -75,6 +75,16 @@ def test_value_labels_and_declared_gaps_are_read(load, table, tmp_path, ending):
     np.testing.assert_array_equal(by_codes, dataset.features)
 
 
+@pytest.mark.parametrize(("ending", "settings"), [("zsav", {"compress": True}), ("por", {})])
+def test_the_other_spss_formats_are_read(load, table, tmp_path, ending, settings):
+    frame = table(a=range(0, 40, 2))
+    write = pyreadstat.write_por if ending == "por" else pyreadstat.write_sav
+    write(frame, path := tmp_path / f"t.{ending}", **settings)
+    dataset = load(path)
+    np.testing.assert_allclose(dataset.features, frame[["a", "x"]])
+    assert list(dataset.summary.classes) == ["0", "1"]
+
+
 def test_a_sas_transport_file_is_read_and_a_damaged_one_named(load, clinic, tmp_path, save):
     frame = clinic.drop(columns="city")
     pyreadstat.write_xport(frame, tmp_path / "t.xpt")

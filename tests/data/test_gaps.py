@@ -12,7 +12,7 @@ def read(dataset, cells):
     return ColumnReader.of(dataset.summary).transform(pd.DataFrame({"a": cells, "x": 0}))[:, 0]
 
 
-@pytest.mark.parametrize("code", [-999, -99, 999, 7777, 888888, 999.9, ".a", "#NULL!"])
+@pytest.mark.parametrize("code", [-999, -99, -9, -32768, 999, 7777, 888888, 999.9, ".a", "#NULL!"])
 def test_an_unmistakable_code_is_a_gap_in_training_and_in_new_rows(load, table, code):
     coded, clean = load(table(a=[*AGES, code]).to_csv(index=False)), load(table(a=[*AGES, None]))
     assert coded.hash == clean.hash

@@ -24,6 +24,10 @@ def features(dataset):
     return [column.name for column in dataset.summary.features]
 
 
+def counters(who):
+    return pd.Series(who).groupby(who).cumcount().to_numpy() + 1
+
+
 DISGUISES = {
     "a count": lambda who: who + 1,
     "scattered numbers": lambda who: who * 37 % 101 * 7 + 100,
@@ -33,6 +37,8 @@ DISGUISES = {
     "a stem and a side": lambda who: [f"K{n}_{'LRABC'[row % 5]}" for row, n in enumerate(who)],
     "a stem and any number": lambda who: [f"K{n}-{row * 7919}" for row, n in enumerate(who)],
     "a stem at the end": lambda who: [f"{'LRABC'[row % 5]}_K{n}" for row, n in enumerate(who)],
+    "a number and a counter": lambda who: (who + 11) * 100 + counters(who),
+    "a counter after the point": lambda who: who + 101 + counters(who) / 10,
     "one odd code": lambda who: [f"S{n}_{row % 5}{'b' * (row == 3)}" for row, n in enumerate(who)],
 }
 
@@ -45,6 +51,19 @@ def test_the_patient_is_found_under_any_name_and_in_any_order(load, disguise, ea
     dataset = load(frame.assign(tag=DISGUISES[disguise](who)).iloc[order])
     assert_grouped(dataset, who[order])
     assert (dataset.summary.groups, dataset.summary.cautions) == ("tag", [])
+
+
+def test_uneven_visits_are_grouped_by_the_patient_and_not_by_the_visit(load):
+    frame, who = visits(40, 16)
+    rows = counters(who) <= np.random.default_rng(0).geometric(0.2, 40).clip(max=16)[who]
+    rows[:16] = True
+    frame["tag"] = [f"HC{n:03}-w{visit}" for n, visit in zip(who, counters(who), strict=True)]
+    assert_grouped(load(frame[rows]), who[rows])
+
+
+def test_many_categories_that_group_the_rows_are_no_feature(load):
+    frame, who = visits(noise=0.9)
+    assert "tag" not in features(load(frame.assign(tag=DISGUISES["words"](who))))
 
 
 def test_the_target_decides_neither_groups_nor_features(load):
@@ -68,6 +87,7 @@ def test_a_measurement_that_groups_the_rows_stays_a_feature(load):
     dataset = load(frame.assign(birth_weight=np.sin(who).round(4) + 3))
     assert_grouped(dataset, who)
     assert "birth_weight" in features(dataset)
+    assert "Kept 'birth_weight' as a feature too" in dataset.summary.notes[-1]
 
 
 @pytest.mark.parametrize("name", ["patient_id", "tag"])
@@ -137,12 +157,25 @@ def test_dependence_that_cannot_be_resolved_gets_a_question(load, table):
         (blurred, "several rows for each patient"),
         (pd.concat([boxes, *[boxes[:50]] * 5]), "oversampled"),
         (table(a=who * 7 + 100, y=random.integers(2, size=80)[who]), "Is it a patient's code"),
+        (table(a=[f"K{n}" for n in who], y=random.integers(2, size=80)[who]), "Is it a patient's code"),
+        (table(a=np.sin(who), y=random.normal(size=80)[who]), "Is it a patient's code"),
+        (visits(70, 5, columns=3)[0].sample(frac=1, random_state=0), "several rows for each patient"),
         (table(patient_id=np.arange(200) // 50), "only 4 values"),
     ]:
         with pytest.raises(UserError, match=question):
             load(frame)
         assert question in load(frame, target_required=False).summary.cautions[0]
         assert load(frame, groups=False).groups is None
+
+
+def test_faintly_alike_rows_without_an_id_get_a_caution(load):
+    frame = visits(100, 4, noise=0.65, columns=8)[0].sample(frac=1, random_state=0)
+    assert "several rows for each patient" in load(frame).summary.cautions[0]
+
+
+def test_a_rule_on_a_few_boxes_is_no_sign_of_dependence(load):
+    boxes = pd.DataFrame(np.random.default_rng(0).integers(2, size=(250, 6))).add_prefix("v")
+    assert load(boxes.assign(y=boxes.iloc[:, :3].sum(axis=1) % 2)).summary.cautions == []
 
 
 def test_an_id_whose_rows_are_alike_in_nothing_else_is_known_by_its_layout(load):

@@ -5,17 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from knndt.data.duplicates import bundles, first_copies, first_rows
+from knndt.data.duplicates import first_copies, first_rows, joint_groups
 from knndt.data.infer.cautions import sorted_rows
-from knndt.data.infer.identifiers import MORE_THAN_A_CALENDAR
+from knndt.data.infer.identifiers import MORE_THAN_A_CALENDAR, is_measure
 from knndt.data.infer.kinds import ParsedColumn
-from knndt.data.infer.likeness import Likeness
+from knndt.data.infer.near_duplicates import nearest
+from knndt.data.infer.similarity import Similarity
 from knndt.data.infer.target import Target
-from knndt.data.infer.twins import nearest
 
 _FEWEST_ROWS = 20
 _NEIGHBOURS = 30
-_ROWS_SAMPLED = 400
+_LARGE_LEAD = 0.55
+_PAIRS_SEEN = 10_000_000
 _IF_INDEPENDENT = "If the rows are independent, set data.groups: false."
 
 
@@ -27,18 +28,17 @@ class Sign(NamedTuple):
 def signs_of_dependence(
     suspects: Sequence[ParsedColumn],
     matrix: np.ndarray,
-    likeness: Likeness,
+    similarity: Similarity,
     target: Target,
     groups: np.ndarray | None,
 ) -> Iterator[Sign]:
-    together = bundles(first_copies(matrix), groups)
+    together = joint_groups(first_copies(matrix), groups)
     if marks := [column for column in suspects if _marks_people(column, target, together)]:
         for column in marks[:3]:
             yield Sign(
                 f"Rows that share '{column.name}' share their target. Is it a patient's code? If so, the "
                 "scores are too good until --groups names it. If not, list it in data.keep.",
-                # Text that decides the target may be a diagnosis. A number does not, in no order.
-                stops=column.categories is None and groups is None,
+                stops=groups is None,
             )
     elif _is_oversampled(matrix, target, together):
         yield Sign(
@@ -46,19 +46,19 @@ def signs_of_dependence(
             f"any score too good, so give the original rows. {_IF_INDEPENDENT}",
             stops=True,
         )
-    elif _has_hidden_twins(likeness, target, together):
+    elif lead := _lead_of_closest_match(similarity, target, joint_groups(first_rows(matrix), groups)):
         yield Sign(
             "A row's closest match shares its target, but other close rows do not. Are there several rows "
             "for each patient? Then the scores are too good until --groups names the patient's column. "
             + _IF_INDEPENDENT,
-            # In two or three columns, a fine pattern such as a spiral looks the same.
-            stops=matrix.shape[1] > 3 and groups is None,
+            # A fine pattern can give a small lead, and a spiral in two columns a large one.
+            stops=lead > _LARGE_LEAD and matrix.shape[1] > 2 and groups is None,
         )
 
 
 def _marks_people(column: ParsedColumn, target: Target, together: np.ndarray) -> bool:
     """Whether rows in different `together` that share one of many codes share their target, in no order."""
-    if len(column.distinct) <= MORE_THAN_A_CALENDAR or not (column.is_whole or column.categories):
+    if len(column.distinct) <= MORE_THAN_A_CALENDAR or (column.categories and is_measure(column)):
         return False
     if column.categories is None and (column.tally[1] == 1).mean() > 0.35:
         return False  # a measurement has many rare values
@@ -79,18 +79,22 @@ def _marks_people(column: ParsedColumn, target: Target, together: np.ndarray) ->
     )
 
 
-def _has_hidden_twins(likeness: Likeness, target: Target, together: np.ndarray) -> bool:
-    """Whether a row's nearest neighbour tells its target, while those a little further off tell nothing."""
+def _lead_of_closest_match(similarity: Similarity, target: Target, together: np.ndarray) -> float:
+    """How much of the target a row's nearest neighbour tells, if those a little further off tell nothing.
+
+    It is 0 unless it is beyond doubt. A real pattern fades slowly, so a small lead must be gone sooner.
+    """
     rows = np.unique(together, return_index=True)[1]
     if len(rows) < 2 * _NEIGHBOURS * max(2, len(target.labels)):  # a small class would look the same
-        return False
-    sample = np.random.default_rng(0).permutation(len(rows))[:_ROWS_SAMPLED]
-    neighbours = rows[nearest(likeness.points(rows, only_fine=False), sample, _NEIGHBOURS)[0]]
-    differences = target.differences(rows[sample, None], neighbours)
-    first, further = differences[:, 0].mean(), differences[:, _NEIGHBOURS // 2 :].mean()
-    chance = target.difference_by_chance
-    enough = not target.labels or chance * len(sample) >= 30
-    return bool(enough and first < 0.45 * chance and further > 0.92 * chance)
+        return 0.0
+    sample = np.random.default_rng(0).permutation(len(rows))[: np.clip(_PAIRS_SEEN // len(rows), 100, 600)]
+    neighbours = rows[nearest(similarity.points(rows, only_fine=False), sample, _NEIGHBOURS)[0]]
+    told = 1 - target.differences(rows[sample, None], neighbours) / target.difference_by_chance
+    lead = float(told[:, 0].mean())
+    # Two rows are often each other's closest match, so only half the sample counts.
+    error = (told[:, 0] - told[:, 5:].mean(axis=1)).std() / np.sqrt(len(sample) / 2)
+    gone = told[:, 5:15].mean() < 0.22 * lead or (lead > _LARGE_LEAD and told[:, 15:].mean() < 0.08)
+    return lead if gone and lead > max(0.3, 4 * error) else 0.0
 
 
 def _is_oversampled(matrix: np.ndarray, target: Target, together: np.ndarray) -> bool:
@@ -105,6 +109,6 @@ def _is_oversampled(matrix: np.ndarray, target: Target, together: np.ndarray) ->
             continue
         shuffled = np.random.default_rng(0).permuted(matrix[rows], axis=0)
         by_chance = np.unique(first_rows(shuffled), return_counts=True)[1]
-        if (by_chance == 1).sum() >= 10 + 4 * (counts == 1).sum() and (by_chance == 1).mean() > 0.25:
+        if (by_chance == 1).sum() >= 10 + 4 * (counts == 1).sum() and (by_chance == 1).mean() > 0.4:
             return True
     return False

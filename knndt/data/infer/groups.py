@@ -5,33 +5,35 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from knndt.data.duplicates import bundles, first_rows
-from knndt.data.infer import identifiers, twins
+from knndt.data.duplicates import first_rows, joint_groups
+from knndt.data.infer import identifiers
 from knndt.data.infer.kinds import ParsedColumn
-from knndt.data.infer.likeness import Likeness
-from knndt.data.infer.partitions import FEWEST_GROUPS, Partition, dense, other_partitions
+from knndt.data.infer.near_duplicates import find_near_duplicates
+from knndt.data.infer.partitions import BY_STEM, FEWEST_GROUPS, Partition, dense, other_partitions
+from knndt.data.infer.similarity import Similarity
 from knndt.errors import UserError
 
-# Bounds on `Likeness.kinship`: for what could be an id, for any other column, and to be sure of an id.
-ALIKE, TWINS, SURE = 0.58, 0.78, 0.87
+# Bounds on `Similarity.cohesion`: for what could be an id, for another column, and for a measurement.
+ALIKE, CLOSE, VERY_CLOSE = 0.58, 0.78, 0.85
 LARGEST_SHARE = 0.2
 FEWEST_NAMED_GROUPS = 5
+NEAR_DUPLICATES = "near duplicates"
 _WAY_OUT = "Name the column that keeps rows together with --groups, or set data.groups: false"
 
 
 @dataclass(frozen=True, eq=False)
-class Tie:
+class Candidate:
     """A column that may keep rows together."""
 
     column: ParsedColumn
     partition: Partition
-    kinship: float
+    cohesion: float
     bound: float
     by_rule: bool  # its name or layout is enough, without evidence
 
     @property
     def is_evident(self) -> bool:
-        return self.kinship >= self.bound
+        return self.cohesion >= self.bound
 
     @property
     def is_personal(self) -> bool:
@@ -44,11 +46,13 @@ class Tie:
     @property
     def is_plain_id(self) -> bool:
         """Whether it is no measurement, and so no feature."""
-        column, sure = self.column, self.kinship >= SURE
-        if identifiers.looks_like_codes(column):
-            return self.is_evident and (sure or self.by_rule or bool(self.partition.manner))
-        return (
-            sure and column.categories is not None and len(column.distinct) > identifiers.MORE_THAN_A_CALENDAR
+        column = self.column
+        if column.categories and len(column.distinct) > identifiers.MORE_THAN_A_CALENDAR:
+            return True  # no held-out row could have a category that was trained on
+        if self.partition.manner:
+            return self.by_rule or identifiers.looks_like_codes(column)
+        return identifiers.looks_like_codes(column) and self.cohesion >= (
+            ALIKE if self.by_rule else VERY_CLOSE
         )
 
     @property
@@ -60,34 +64,34 @@ class Tie:
 @dataclass(eq=False)
 class Groups:
     codes: np.ndarray  # every row on its own, until something ties them
-    ties: list[Tie] = field(default_factory=list)
-    unnamed: str | None = None  # what ties rows together without a column
+    chosen: list[Candidate] = field(default_factory=list)
+    has_near_duplicates: bool = False
     questions: list[str] = field(default_factory=list)  # no score is given until they are answered
     cautions: list[str] = field(default_factory=list)
 
     @property
     def columns(self) -> list[str]:
-        return [tie.column.name for tie in self.ties]
+        return [candidate.column.name for candidate in self.chosen]
 
     @property
     def source(self) -> str | None:
-        return " and ".join(filter(None, [*self.columns, self.unnamed])) or None
+        return " and ".join(self.columns + [NEAR_DUPLICATES] * self.has_near_duplicates) or None
 
     def note(self, count: int) -> str:
-        shared = " or ".join(tie.label for tie in self.ties)
-        rows = [f"rows that share {shared}"] * bool(shared) + [self.unnamed or ""] * bool(self.unnamed)
+        shared = " or ".join(candidate.label for candidate in self.chosen)
+        rows = [f"rows that share {shared}"] * bool(shared) + [NEAR_DUPLICATES] * self.has_near_duplicates
         text = " and ".join(rows)
         return f"{text[0].upper()}{text[1:]} stay in one fold: {count:,} groups (data.groups overrules)."
 
     def joined(self, codes: np.ndarray) -> np.ndarray:
-        return bundles(first_rows(self.codes), dense(codes)) if self.source else dense(codes)
+        return joint_groups(first_rows(self.codes), dense(codes)) if self.source else dense(codes)
 
-    def add(self, tie: Tie) -> None:
-        own = dense(tie.partition.codes)
+    def add(self, candidate: Candidate) -> None:
+        own = dense(candidate.partition.codes)
         self.codes = self.joined(own)
         if self.codes.max() == own.max():  # it holds the earlier ones whole
-            self.codes, self.ties = own, []
-        self.ties.append(tie)
+            self.codes, self.chosen = own, []
+        self.chosen.append(candidate)
 
 
 class GroupFinder:
@@ -100,21 +104,21 @@ class GroupFinder:
     ) -> None:
         """`ids` names those of the `columns` that are identifiers by their own name or values."""
         self.columns, self.ids = columns, ids
-        self.likeness, self.alone = Likeness(features, rows), np.arange(rows)
+        self.similarity, self.alone = Similarity(features, rows), np.arange(rows)
         # Copies of a row share every value, which says nothing of any one measurement.
-        self.copies = first_rows(self.likeness.ranks)
+        self.copies = first_rows(self.similarity.ranks)
 
     def given(self, names: Sequence[str]) -> Groups:
         groups, by_name = Groups(self.alone), {column.name: column for column in self.columns}
         for name in names:
-            groups.add(self._tie(by_name[name], is_id=True))
+            groups.add(self._candidate(by_name[name], is_id=True))
         if groups.codes.max() < 1:
             named = " and ".join(f"'{name}'" for name in names)
             raise UserError(f"By {named}, all the rows are one group, so they cannot be split.")
-        for tie in self._ties():
-            if tie.is_evident and self._still_binds(tie, groups, max(tie.bound, TWINS)):
+        for candidate in self._candidates():
+            if candidate.is_evident and self._still_binds(candidate, groups, max(candidate.bound, CLOSE)):
                 groups.cautions.append(
-                    f"Rows that share {tie.label} are alike, but the named groups part them, so the "
+                    f"Rows that share {candidate.label} are alike, but the named groups part them, so the "
                     "scores may be too good. Add that column to data.groups."
                 )
                 break
@@ -122,89 +126,91 @@ class GroupFinder:
 
     def found(self) -> Groups:
         groups = Groups(self.alone)
-        for tie in self._ties():
-            if not groups.ties:
-                self._start(tie, groups)
-            elif tie.is_personal or self._still_binds(tie, groups, max(tie.bound, TWINS)):
-                joined = groups.joined(tie.partition.codes)
+        for candidate in self._candidates():
+            if not groups.chosen:
+                self._start(candidate, groups)
+            elif candidate.is_personal or self._still_binds(candidate, groups, max(candidate.bound, CLOSE)):
+                joined = groups.joined(candidate.partition.codes)
                 if joined.max() < groups.codes.max() and _can_be_split(joined):
-                    groups.add(tie)
-                elif tie.could_be_id and self._still_binds(tie, groups, TWINS):
+                    groups.add(candidate)
+                elif candidate.could_be_id and self._still_binds(candidate, groups, CLOSE):
                     groups.questions.append(
-                        f"Rows that share {groups.ties[0].label} are alike, and so are those that share "
-                        f"{tie.label}, but no folds can keep both together. Which will be new when the model "
-                        "is used? Name it with --groups."
+                        f"Rows that share {groups.chosen[0].label} are alike, and so are those that "
+                        f"share {candidate.label}, but no folds can keep both together. Which will be new "
+                        "when the model is used? Name it with --groups."
                     )
-        self._add_twins(groups)
+        self._add_near_duplicates(groups)
         return groups
 
-    def _start(self, tie: Tie, groups: Groups) -> None:
-        count = int(dense(tie.partition.codes).max()) + 1
-        if count >= (FEWEST_NAMED_GROUPS if tie.is_personal else FEWEST_GROUPS):
-            groups.add(tie)
-        elif tie.is_personal:
+    def _start(self, candidate: Candidate, groups: Groups) -> None:
+        count = int(dense(candidate.partition.codes).max()) + 1
+        if count >= (FEWEST_NAMED_GROUPS if candidate.is_personal else FEWEST_GROUPS):
+            groups.add(candidate)
+        elif candidate.is_personal:
             groups.questions.append(
-                f"{tie.label} has only {count} values. Does each stand for one person? {_WAY_OUT} if not."
+                f"{candidate.label} has only {count} values. Does each stand for one person? "
+                f"{_WAY_OUT} if not."
             )
 
-    def _add_twins(self, groups: Groups) -> None:
-        for find, name in (
-            (twins.even_blocks, "blocks of like rows"),
-            (twins.near_duplicates, "near duplicates"),
-        ):
-            if (codes := find(self.likeness, groups.codes)) is None:
-                continue
-            if _can_be_split(joined := groups.joined(codes)):
-                groups.codes, groups.unnamed = joined, name
-            elif not groups.source:
-                groups.questions.append(
-                    f"The table holds {name} that cannot be sorted into groups, so any score would be too "
-                    f"good. {_WAY_OUT} if the rows are independent."
-                )
+    def _add_near_duplicates(self, groups: Groups) -> None:
+        if (codes := find_near_duplicates(self.similarity, groups.codes)) is None:
             return
+        if _can_be_split(joined := groups.joined(codes)):
+            groups.codes, groups.has_near_duplicates = joined, True
+        elif not groups.source:
+            groups.questions.append(
+                "The table holds near duplicates that cannot be sorted into groups, so any score would be "
+                f"too good. {_WAY_OUT} if the rows are independent."
+            )
 
-    def _ties(self) -> list[Tie]:
+    def _candidates(self) -> list[Candidate]:
         """The evident ones first; then a person's; then ids; then the finest."""
-        ties = [self._tie(one, one.name in self.ids) for one in self.columns if len(one.distinct) > 2]
-        ties = [tie for tie in ties if tie.is_evident or tie.by_rule]
+        candidates = [
+            self._candidate(one, one.name in self.ids) for one in self.columns if len(one.distinct) > 2
+        ]
+        candidates = [candidate for candidate in candidates if candidate.is_evident or candidate.by_rule]
         return sorted(
-            ties,
-            key=lambda tie: (not tie.is_evident, not tie.is_personal, tie.bound, -tie.partition.codes.max()),
+            candidates,
+            key=lambda candidate: (
+                not candidate.is_evident,
+                not candidate.is_personal,
+                candidate.bound,
+                -candidate.partition.codes.max(),
+            ),
         )
 
-    def _tie(self, column: ParsedColumn, is_id: bool) -> Tie:
+    def _candidate(self, column: ParsedColumn, is_id: bool) -> Candidate:
         """The coarsest of the column's partitions that holds."""
-        name, plain = column.name, Partition(column.codes)
-        counts = column.tally[1]
+        name, counts, plain = column.name, column.tally[1], Partition(column.codes)
         coded = is_id or (len(counts) >= FEWEST_GROUPS and identifiers.looks_like_codes(column))
-        if coded or column.categories or column.is_whole:
-            for partition in sorted(other_partitions(column), key=lambda one: one.codes.max()):
-                kinship = self.likeness.kinship(partition.codes, name, dense(plain.codes), is_id)
-                by_rule = is_id and partition.is_patterned
-                bound = ALIKE if coded and len(counts) >= 0.9 * column.filled else TWINS
-                if by_rule or kinship >= bound:
-                    return Tie(column, partition, kinship, bound, by_rule)
+        for partition in sorted(other_partitions(column), key=lambda one: one.codes.max()):
+            is_stem = partition.manner == BY_STEM
+            # Numbers have a stem only if they plainly count within it.
+            by_rule = partition.is_patterned and (is_id or (is_stem and not column.categories))
+            if by_rule or coded or column.categories or column.is_whole:
+                cohesion = self.similarity.cohesion(partition.codes, name, dense(plain.codes))
+                bound = ALIKE if (coded or is_stem) and len(counts) >= 0.9 * column.filled else CLOSE
+                if by_rule or cohesion >= bound:
+                    return Candidate(column, partition, cohesion, bound, by_rule)
         repeats = column.filled - len(counts)
-        if is_id or (coded and identifiers.is_laid_out_as_ids(column)):
-            return Tie(
-                column, plain, self.likeness.kinship(plain.codes, name, self.alone, True), ALIKE, repeats > 0
+        if is_id or identifiers.is_laid_out_as_ids(column):
+            return Candidate(
+                column, plain, self.similarity.cohesion(plain.codes, name, self.alone), ALIKE, repeats > 0
             )
-        if (
-            len(counts) < FEWEST_GROUPS
-            or counts.max() > LARGEST_SHARE * len(self.alone)
-            or repeats < len(self.alone) / 4
-        ):
-            return Tie(column, plain, 0.0, TWINS, False)
-        many = len(counts) > identifiers.MORE_THAN_A_CALENDAR
-        # A measurement has a few common values and many rare ones.
-        level = counts.max() <= 4 * np.median(counts) and (counts == 1).mean() < 0.35
-        could_be_id = many and (coded or level or column.categories is not None)
-        kinship = self.likeness.kinship(plain.codes, name, self.copies, could_be_id and coded)
-        return Tie(column, plain, kinship, ALIKE if could_be_id else TWINS, False)
+        rows = len(self.alone)
+        if len(counts) < FEWEST_GROUPS or counts.max() > LARGEST_SHARE * rows or repeats < rows / 4:
+            return Candidate(column, plain, 0.0, CLOSE, False)
+        if coded or column.categories or identifiers.has_level_counts(column):
+            bound = ALIKE if len(counts) > identifiers.MORE_THAN_A_CALENDAR else CLOSE
+        else:
+            bound = CLOSE if column.is_whole else VERY_CLOSE
+        return Candidate(
+            column, plain, self.similarity.cohesion(plain.codes, name, self.copies), bound, False
+        )
 
-    def _still_binds(self, tie: Tie, groups: Groups, bound: float) -> bool:
-        settled = bundles(self.copies, groups.codes)
-        return self.likeness.kinship(tie.partition.codes, tie.column.name, settled) >= bound
+    def _still_binds(self, candidate: Candidate, groups: Groups, bound: float) -> bool:
+        settled = joint_groups(self.copies, groups.codes)
+        return self.similarity.cohesion(candidate.partition.codes, candidate.column.name, settled) >= bound
 
 
 def _can_be_split(codes: np.ndarray) -> bool:

@@ -31,6 +31,7 @@ _PERSONAL = re.compile(
 )
 _MEASURE = re.compile(
     r"\b(age|dose|temp|temperature|(year|month|week|day|hour|minute)s?|time|score|percent|pct|count"
+    r"|weight|height|length|wavelength|depth|distance|concentration|pressure|price|cost|[mk]g|[cmkn]m"
     r"|mutation|variant|gene|diagnosis)\b"
 )
 _PERSON_CODE = re.compile(rf"({_PERSON}|pat|pt|sub|id|p|s)[ _-]?[0-9]+")
@@ -42,19 +43,28 @@ def names_person(name: str) -> bool:
     return bool(_PERSON_ID.fullmatch(words) or _PERSON_WORD.fullmatch(words)) and " by " not in words
 
 
+def is_identifier(column: ParsedColumn) -> bool:
+    if is_named_identifier(column):
+        return True
+    if column.categories:
+        return _has_digits(column) and hardly_repeats(column)
+    return _is_serial_number(column) or _is_long_number(column)
+
+
 def is_named_identifier(column: ParsedColumn) -> bool:
+    """The name says so, or the codes' own prefix does, and the values could be that."""
     words, distinct = name_words(column.name), len(column.distinct)
     if _PERSON_ID.fullmatch(words):
         return distinct > 2
     if column.categories is None and (not column.is_whole or (len(words) == 3 and _is_small_scale(column))):
         return False  # SID is also the strong ion difference
+    if column.categories and distinct > MANY_VALUES and all(map(_PERSON_CODE.fullmatch, column.sample)):
+        return not is_measure(column)
     many = distinct > max(MANY_VALUES, column.filled / 50) or distinct == column.filled
     coded = column.categories is None or _has_digits(column)
     # A `subject` can also be maths, and a `student` yes or no.
-    if _PERSON_WORD.fullmatch(words):
-        return many or (coded and distinct >= 6)
-    if _THING_ID.fullmatch(words):
-        return many or (coded and distinct >= 10)
+    if (person := _PERSON_WORD.fullmatch(words)) or _THING_ID.fullmatch(words):
+        return many or (coded and distinct >= (6 if person else 10))
     return many and bool(_OTHER_ID.fullmatch(words))
 
 
@@ -66,7 +76,7 @@ def is_personal_detail(column: ParsedColumn) -> bool:
 def is_row_number(column: ParsedColumn) -> bool:
     """Whole numbers that hardly repeat and follow on, unless they could be a measurement's grid."""
     distinct = column.distinct
-    if not column.is_whole or len(distinct) < max(10, 0.9 * column.filled) or _is_measure(column):
+    if not column.is_whole or len(distinct) < max(10, 0.9 * column.filled) or is_measure(column):
         return False
     follow_on = (np.diff(distinct) == 1).mean()
     if len(distinct) < 50:
@@ -74,24 +84,27 @@ def is_row_number(column: ParsedColumn) -> bool:
     return follow_on >= 0.8 and (_starts_a_count(distinct) or distinct[-1] > 120 or _is_untelling(column))
 
 
-def is_identifier(column: ParsedColumn) -> bool:
-    if is_named_identifier(column):
-        return True
-    if column.categories:
-        person_codes = len(column.distinct) > MANY_VALUES and all(map(_PERSON_CODE.fullmatch, column.sample))
-        return _has_digits(column) and (hardly_repeats(column) or (person_codes and not _is_measure(column)))
-    distinct = column.distinct
-    if not column.is_whole or len(distinct) <= MANY_VALUES or _is_measure(column):
+def _is_serial_number(column: ParsedColumn) -> bool:
+    """Whole numbers that never repeat, though they are so crowded that a measurement would."""
+    if not column.is_whole or not MANY_VALUES < len(column.distinct) == column.filled or is_measure(column):
         return False
-    # A measurement repeats about as often as its spread makes likely. Serial numbers do not.
-    low, high = np.quantile(distinct, [0.25, 0.75])
-    repeats, by_chance = column.filled - len(distinct), column.filled**2 / (4 * (high - low))
-    unrounded = (distinct % 10 == 0).mean() < 0.3
-    if repeats == 0 and by_chance > 10:
-        return _is_untelling(column) or distinct[0] >= 1000 or by_chance > 50
-    if distinct[0] >= 1e8 and distinct[-1] < 10 * distinct[0] and unrounded:
-        return True  # as long as a phone number
-    return _is_untelling(column) and low >= 100_000 and unrounded and repeats > 5 + 20 * by_chance
+    return _repeats_by_chance(column) > (10 if _is_untelling(column) or column.distinct[0] >= 1000 else 50)
+
+
+def _is_long_number(column: ParsedColumn) -> bool:
+    """Unrounded and as long as a phone number; or a shorter `number` that repeats far beyond chance."""
+    distinct = column.distinct
+    if not column.is_whole or len(distinct) <= MANY_VALUES or distinct[len(distinct) // 4] < 100_000:
+        return False
+    if is_measure(column) or (distinct % 10 == 0).mean() >= 0.3:
+        return False
+    repeats = column.filled - len(distinct) > 5 + 20 * _repeats_by_chance(column)
+    return bool(1e8 <= distinct[0] > distinct[-1] / 10 or (repeats and _is_untelling(column)))
+
+
+def _repeats_by_chance(column: ParsedColumn) -> float:
+    low, high = np.quantile(column.distinct, [0.25, 0.75])
+    return float(column.filled**2 / (4 * (high - low)))
 
 
 def hardly_repeats(column: ParsedColumn) -> bool:
@@ -101,7 +114,7 @@ def hardly_repeats(column: ParsedColumn) -> bool:
 
 def looks_like_codes(column: ParsedColumn) -> bool:
     """Text with digits, numbers that count up from 1, or long ones: all of which could be ids."""
-    if _is_measure(column):
+    if is_measure(column):
         return False
     if column.categories:
         return _has_digits(column)
@@ -112,16 +125,20 @@ def looks_like_codes(column: ParsedColumn) -> bool:
 
 
 def is_laid_out_as_ids(column: ParsedColumn) -> bool:
-    """Codes that each fill one block of the file, or that repeat more evenly than chance allows."""
+    """Codes with two of three marks: there are many, each fills one block, and their counts are even."""
     counts = column.tally[1]
     if len(counts) < 10 or counts.mean() < 1.9 or not looks_like_codes(column):
         return False
     many = len(counts) > MORE_THAN_A_CALENDAR
-    blocks = np.count_nonzero(np.diff(column.codes)) + 1
-    # A file that is sorted by a count has blocks too, but a few are far longer than the rest.
-    in_blocks = blocks == len(counts) and counts.max() <= 4 * np.median(counts)
+    in_blocks = np.count_nonzero(np.diff(column.codes)) + 1 == len(counts) and has_level_counts(column)
     even = counts.var() < 0.2 * (counts.mean() - 1) or np.bincount(counts).max() >= 0.7 * len(counts)
-    return (in_blocks and (many or column.is_whole)) or (many and even)
+    return int(many) + int(in_blocks) + int(even and (many or column.is_whole)) >= 2
+
+
+def has_level_counts(column: ParsedColumn) -> bool:
+    """A measurement has a few common values and many rare ones."""
+    counts = column.tally[1]
+    return bool(counts.max() <= 4 * np.median(counts) and (counts == 1).mean() < 0.35)
 
 
 def _has_digits(column: ParsedColumn) -> bool:
@@ -141,6 +158,6 @@ def _is_untelling(column: ParsedColumn) -> bool:
     return bool(_UNTELLING.fullmatch(name_words(column.name)))
 
 
-def _is_measure(column: ParsedColumn) -> bool:
+def is_measure(column: ParsedColumn) -> bool:
     years = column.categories is None and column.distinct[0] > 1800 and column.distinct[-1] < 2100
     return bool(years or _MEASURE.search(name_words(column.name)))

@@ -5,12 +5,13 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from knndt.data.read.table import Declared
 from knndt.data.values.categories import PADDED_CODE, Categories, find_categories, look_alikes
 from knndt.data.values.markers import GAPS, NO_MARKERS, Markers, as_numbers, unmistakable_codes
 from knndt.data.values.numbers import NumberReader, Numbers, refuse_infinite, refuse_words
-from knndt.data.values.text import as_text, level_key, locate, name_key
+from knndt.data.values.text import as_text, level_key, locate, name_key, passes
 from knndt.errors import UserError, listing
 from knndt.records.data import Kind, Unit
 
@@ -57,7 +58,7 @@ class ParsedColumn:
     def distinct(self) -> np.ndarray:
         return self.tally[0]
 
-    @property
+    @cached_property
     def filled(self) -> int:
         return int(self.tally[1].sum())
 
@@ -97,7 +98,11 @@ def parse_column(cells: pd.Series, reader: NumberReader, hints: Hints) -> Parsed
         numbers = reader.read(cells, markers=hints.markers)
         if kind is None and (note := _why_categories(cells, numbers)) is not None:
             return _categories(cells, hints, note)
-        refuse_words(cells, numbers, "Correct or empty it, or list the column in data.categorical.")
+        refuse_words(
+            cells,
+            numbers,
+            "Correct it, list it in data.missing_codes, or list the column in data.categorical.",
+        )
         refuse_infinite(cells, numbers)
     except UserError as fault:
         return replace(_categories(cells, hints), fault=fault)
@@ -109,12 +114,13 @@ def parse_column(cells: pd.Series, reader: NumberReader, hints: Hints) -> Parsed
 
 
 def without_codes(parsed: ParsedColumn) -> ParsedColumn:
-    codes = np.setdiff1d(unmistakable_codes(parsed.values), as_numbers(parsed.hints.markers.not_missing))
+    if len(codes := unmistakable_codes(parsed.values)):
+        codes = np.setdiff1d(codes, as_numbers(parsed.hints.markers.not_missing))
     if not len(codes):
         return parsed
     coded, found = np.isin(parsed.values, codes), [f"{code:.15g}" for code in codes]
     note = (
-        f"In '{parsed.name}', {listing(found)} lies far outside the other values, so it counts as missing "
+        f"In '{parsed.name}', read {listing(found)} as missing: far outside the other values "
         "(data.not_missing overrules)."
     )
     values = np.where(coded, np.nan, parsed.values)
@@ -141,7 +147,7 @@ def _why_categories(cells: pd.Series, numbers: Numbers) -> str | None:
     values = numbers.values[~np.isnan(numbers.values)]
     if not len(values):
         return "" if numbers.words.any() else None
-    if (padded := _padded_codes(cells, values)) is not None:
+    if (padded := _padded_codes(cells, numbers.values)) is not None:
         return f"'{cells.name}' is read as codes, such as {locate(cells, padded)} (data.numeric overrules)."
     if not numbers.words.any() or _are_stray_words(cells, numbers, values):
         return None
@@ -153,9 +159,12 @@ def _padded_codes(cells: pd.Series, values: np.ndarray) -> np.ndarray | None:
     if cells.dtype.kind != "O":
         return None
     text = as_text(cells)
+    # A quick look first, since nearly every column has none.
+    if not (passes(pc.starts_with, text, "00") | (passes(pc.starts_with, text, "0") & (values >= 1))).any():
+        return None
     if not (padded := text.str.fullmatch(PADDED_CODE).to_numpy()).any():
         return None
-    distinct, widths = np.unique(values), text[text.str.match("[0-9]")].str.len()
+    distinct, widths = np.unique(values[~np.isnan(values)]), text[text.str.match("[0-9]")].str.len()
     dense = len(distinct) > 20 and np.median(np.diff(distinct)) <= 2
     return None if dense and widths.min() == widths.max() else padded
 

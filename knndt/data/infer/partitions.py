@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from knndt.data.infer.identifiers import is_named_identifier
+from knndt.data.infer.identifiers import is_measure
 from knndt.data.infer.kinds import ParsedColumn
 
 FEWEST_GROUPS = 10
+BY_STEM = "by its stem"
 # Each parts a code into `stem` and `rest`: S01_1, S01_L_2, S01V1 or S01L, and L_S01.
 _CUTS = (
     r"^(?P<stem>.*[^\W_])[_./ -]+(?P<rest>[^\W_]+)$",
@@ -30,7 +31,8 @@ def other_partitions(column: ParsedColumn) -> Iterator[Partition]:
     """Besides by equal values: by the value above, where it is written once per block, and by a stem."""
     if len(column.distinct) < FEWEST_GROUPS:
         return
-    if len(column.distinct) >= 0.9 * column.filled and column.gaps >= column.filled / 4:
+    unique = len(column.distinct) >= 0.9 * column.filled
+    if unique and column.gaps >= column.filled / 4:
         written = column.codes >= 0
         above = column.codes[written][np.maximum(written.cumsum() - 1, 0)]
         yield Partition(
@@ -38,8 +40,27 @@ def other_partitions(column: ParsedColumn) -> Iterator[Partition]:
         )
     if column.categories:
         yield from _stems(column, column.categories.keys)
-    elif not column.is_whole and is_named_identifier(column):  # such as 101.2 for a second visit
-        yield from _stems(column, [str(value) for value in column.distinct.tolist()])
+    elif unique and not is_measure(column) and (stems := _numbered_stems(column.distinct)) is not None:
+        yield Partition(np.append(stems, -1)[column.codes], BY_STEM, is_patterned=True)
+
+
+def _numbered_stems(distinct: np.ndarray) -> np.ndarray | None:
+    """For 101.1, 101.2, 102.1 or 1101, 1102, 1201, whose last digits count from 1 again and again."""
+    units = distinct / 10 ** np.round(np.log10(np.diff(distinct).min()))
+    if (
+        units[0] < 0
+        or units[-1] > 1e15
+        or np.abs(units - units.round()).max() > 1e-4
+        or np.diff(units).min() > 1.5
+    ):
+        return None
+    for base in (10, 100, 1000):
+        stems, counters = np.divmod(units.round().astype(np.int64), base)
+        _, firsts, codes = np.unique(stems, return_index=True, return_inverse=True)
+        restarts = counters.min() == 1 and (counters[firsts] == 1).mean() >= 0.8
+        if restarts and FEWEST_GROUPS <= len(firsts) <= 0.9 * len(distinct):
+            return codes
+    return None
 
 
 def _stems(column: ParsedColumn, keys: list[str]) -> Iterator[Partition]:
@@ -55,7 +76,9 @@ def _stems(column: ParsedColumn, keys: list[str]) -> Iterator[Partition]:
             sides = len(rests) <= 3 and all(map(str.isalpha, rests.index))
             counted = sides or len(texts) >= 0.9 * column.filled
             patterned = counted and rests.iloc[0] >= 0.6 * len(distinct)
-            yield Partition(np.append(stems, -1)[column.codes], "by its stem", bool(patterned))
+            # Read backwards, S01_1 would group the first visits.
+            patterned &= cut != _CUTS[-1] or len(rests) < len(distinct)
+            yield Partition(np.append(stems, -1)[column.codes], BY_STEM, bool(patterned))
 
 
 def dense(codes: np.ndarray) -> np.ndarray:

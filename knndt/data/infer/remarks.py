@@ -12,7 +12,7 @@ from knndt.errors import counted, listing
 
 _MOST_NOTES = 8
 _CODED = re.compile(r"(.* )?(code|id|type|category|site|centre|center|ward|region|race|ethnicity)")
-_DOUBTFUL_CODES = (-9, -8, -7, -1, 7, 8, 9, 77, 88, 98, 99, 999)
+_DOUBTFUL_CODES = (-8, -7, -1, 7, 8, 9, 77, 88, 98, 99, 999)
 
 
 def column_notes(features: Sequence[ParsedColumn]) -> Iterator[str]:

@@ -14,10 +14,10 @@ from knndt.data.infer import cautions, features, gaps
 from knndt.data.infer.dependence import signs_of_dependence
 from knndt.data.infer.groups import GroupFinder, Groups
 from knndt.data.infer.kinds import ParsedColumn, parse_column
-from knndt.data.infer.likeness import Likeness
 from knndt.data.infer.partitions import dense
 from knndt.data.infer.remarks import column_notes
 from knndt.data.infer.roles import Roles, find_roles
+from knndt.data.infer.similarity import Similarity
 from knndt.data.infer.target import Target, lacks_target, read_target
 from knndt.data.infer.times import find_times, given_times
 from knndt.data.options import DataOptions
@@ -113,9 +113,9 @@ class _Reading:
         columns = [one for one in self.columns if one.name not in dates or one.name in self.roles.groups]
         finder = GroupFinder(columns, self.features, ids, len(self.frame))
         self.groups = finder.given(self.roles.groups) if self.roles.groups else finder.found()
-        for tie in self.groups.ties:
-            if tie.is_plain_id and tie.column.name not in self.roles.keep | self.roles.typed:
-                self.reasons.setdefault(tie.column.name, features.IDENTIFIER)
+        for chosen in self.groups.chosen:
+            if chosen.is_plain_id and chosen.column.name not in self.roles.keep | self.roles.typed:
+                self.reasons.setdefault(chosen.column.name, features.IDENTIFIER)
 
     def drop_sparse_rows(self) -> None:
         if not self.features or not (lost := gaps.sparse_rows(self.features, self.options)).any():
@@ -146,8 +146,10 @@ class _Reading:
         if time := self.roles.time:
             times: np.ndarray | None = given_times(self.frame[time], self.reader)
         else:
-            time, times = find_times(self.frame.drop(columns=self.roles.target or []), self.reader)
+            time, times = find_times(self.frame[self._may_hold_dates()], self.reader)
         grouping = [groups.note(int(groups.codes.max()) + 1)] if groups.source else []
+        if kept := [f"'{one.name}'" for one in records if one.binds_rows and one.name not in self.roles.keep]:
+            grouping.append(f"Kept {listing(kept)} as a feature too; --drop it if it is only a code.")
         summary = DataSummary(
             rows=len(self.frame),
             target=self.roles.target or "",
@@ -180,14 +182,19 @@ class _Reading:
             summary, matrix, target.values, target.labels, codes, digest, _reading(summary), times, self.frame
         )
 
+    def _may_hold_dates(self) -> list[str]:
+        """Plain numbers do not, which spares a wide table a second reading."""
+        numbers = {one.name for one in self.columns if not one.categories and not self.looks[one.name]}
+        return [name for name in self.frame.columns if name not in numbers and name != self.roles.target]
+
     def _doubts(self, matrix: np.ndarray, codes: np.ndarray | None) -> tuple[list[str], list[str]]:
         """The questions that must be answered before any score, and the cautions that go with one."""
         questions = list(self.groups.questions)
         doubts = [*self.groups.cautions, *cautions.cautions(self.features, self.target)]
         if self.target and self.features and self.options.groups is not False:
             suspects = [column for column in self.features if column.name not in self.roles.keep]
-            likeness = Likeness(self.features, len(matrix))
-            for doubt in signs_of_dependence(suspects, matrix, likeness, self.target, codes):
+            similarity = Similarity(self.features, len(matrix))
+            for doubt in signs_of_dependence(suspects, matrix, similarity, self.target, codes):
                 (questions if doubt.stops and not self.roles.groups else doubts).append(doubt.text)
         return questions, doubts
 

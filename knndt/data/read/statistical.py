@@ -62,6 +62,7 @@ def _labelled(
     codes = sorted(map(level_key, missing))
     labels = {code: tidy(label) for code, label in labels.items() if code not in missing}
     if not labels or not set(present) - {*missing, ""} <= labels.keys():
-        return cells, Declared(missing=codes)
+        # These formats store 3 as 3.0.
+        return cells.convert_dtypes() if cells.dtype.kind == "f" else cells, Declared(missing=codes)
     spelt = {level_key(code): label for code, label in labels.items()}
     return cells.map(labels), Declared("categorical", list(labels.values()), codes=spelt, missing=codes)

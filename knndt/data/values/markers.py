@@ -16,7 +16,7 @@ GAPS = frozenset(
     {
         *("", "?", "na", "n/a", "n.a.", "nan", "null", "<na>", "nat", "\\n"),
         *("#n/a", "#div/0!", "#value!", "#num!", "#null!", "#ref!", "#name?"),
-        *(".", *(f".{letter}" for letter in ascii_lowercase)),  # Stata's and SAS's
+        *(".", *(f".{letter}" for letter in ascii_lowercase + "_")),  # Stata's and SAS's
     }
 )
 # Among numbers these can only mean that there is no value.
@@ -26,9 +26,13 @@ NUMERIC_GAPS = GAPS | {
 }
 _UNSIGNED_CODES = [
     *(digit * length for digit in "78" for length in range(2, 13)),
+    *(digit * length for digit in "56" for length in range(4, 13)),
+    *("32767", "32768", "65535", "2147483647", "2147483648", "1e30"),  # the ends of what instruments store
     *("9" * length + last for length in range(1, 12) for last in ("6", "7", "8", "9", "9.9", "9.99")),
 ]
-SHAPED_AS_CODES = np.array([-9, *(sign * float(code) for code in _UNSIGNED_CODES for sign in (1, -1))])
+SHAPED_AS_CODES = np.sort(
+    [-9, -555, -666, *(sign * float(code) for code in _UNSIGNED_CODES for sign in (1, -1))]
+)
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,9 @@ def as_numbers(keys: Iterable[str]) -> np.ndarray:
 
 def unmistakable_codes(values: np.ndarray, span: Span | None = None) -> np.ndarray:
     """Values such as 999 or -99 that lie far outside `span`, or else outside the column's other values."""
-    shaped = np.isin(values, SHAPED_AS_CODES)
+    shaped = SHAPED_AS_CODES[np.searchsorted(SHAPED_AS_CODES[:-1], values)] == values
+    if not shaped.any():
+        return values[:0]
     codes = np.unique(values[shaped])
     if span is None:
         others = values[~shaped & ~np.isnan(values)]
@@ -70,4 +76,4 @@ def unmistakable_codes(values: np.ndarray, span: Span | None = None) -> np.ndarr
     if low == high:
         return codes[:0]
     far = np.maximum(codes - high, low - codes) > 2 * (high - low)
-    return codes[far | ((codes <= -95) & (low >= 0))]
+    return codes[far | ((codes < 0) & (low >= 0))]

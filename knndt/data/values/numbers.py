@@ -1,7 +1,6 @@
 """Numbers as people write them: 1234.5, "1,234.5", "1.234,5", "1 234,5", "$12", "(3)" and "5%"."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -11,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from knndt.data.values.markers import GAPS, NO_MARKERS, NUMERIC_GAPS, Markers, Span, as_numbers
-from knndt.data.values.text import as_text, locate
+from knndt.data.values.text import as_text, locate, passes
 from knndt.errors import UserError, listing
 from knndt.records.data import Unit
 
@@ -113,7 +112,7 @@ class NumberReader:
                 notes.append(
                     f"Read {locate(text, grouped)} as {values[grouped][0]:g} (data.decimal overrules)."
                 )
-        if (percent := _test(pc.ends_with, text, "%") & ~words).any():
+        if (percent := passes(pc.ends_with, text, "%") & ~words).any():
             values = _as_shares(text, values, percent)
             notes.append(f"'{cells.name}' holds percentages, so 5% is read as 0.05.")
         return Numbers(values, words, notes, "percentages" if percent.any() else None)
@@ -127,7 +126,7 @@ class NumberReader:
         ambiguous, votes = readings.ambiguous, readings.votes
         mark = _elected(votes, ambiguous.sum()) or _elected(self._table_votes, ambiguous.sum())
         mark = mark or _fitting(readings, span)
-        with_comma = ambiguous & _test(pc.match_substring, text, ",")
+        with_comma = ambiguous & passes(pc.match_substring, text, ",")
         if mark is None and not with_comma.any() and votes[0] >= votes[1]:
             return "."
         if mark and not _stands_out(readings.under(mark), ambiguous):
@@ -194,19 +193,19 @@ def refuse_infinite(cells: pd.Series, numbers: Numbers) -> None:
         raise UserError(f"{locate(cells, huge)} is infinite or too large to use. Correct or empty that cell.")
 
 
-def _test(function: Callable[..., pa.Array], text: pd.Series, pattern: str) -> np.ndarray:
-    """Straight through Arrow: on a wide table, pandas' cost per call would outweigh the work."""
-    return np.asarray(function(pa.array(text), pattern))
-
-
 def _readings(text: pd.Series) -> _Readings:
-    point = _floats(text, _test(pc.match_substring_regex, text, f"^({_PLAIN})$"))
-    comma = np.where(_test(pc.match_substring, text, "."), np.nan, point)
-    grouped = _test(pc.match_substring_regex, text, r"^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$")
-    comma[grouped] = np.round(point[grouped] * 1000)
+    try:
+        point = np.array(pc.cast(pa.array(text), pa.float64()))
+    except pa.ArrowInvalid:
+        point = _floats(text, passes(pc.match_substring_regex, text, f"^({_PLAIN})$"))
+    dot = passes(pc.find_substring, text, ".")
+    comma = np.where(dot < 0, point, np.nan)
+    if ((dot > 0) & (np.asarray(pc.binary_length(pa.array(text))) - dot == 4)).any():
+        grouped = passes(pc.match_substring_regex, text, r"^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$")
+        comma[grouped] = np.round(point[grouped] * 1000)
     # Most cells are done by now.
-    rest = np.isnan(point) & _test(pc.match_substring_regex, text, r"^[^A-Za-z]*[0-9]")
-    if rest.any():
+    rest = np.isnan(point)
+    if rest.any() and (rest := rest & passes(pc.match_substring_regex, text, r"^[^A-Za-z]*[0-9]")).any():
         codes, distinct = pd.factorize(text[rest])
         bare = _bare(pd.Series(distinct))
         with_point, with_comma = (bare.str.fullmatch(form).to_numpy() for form in (_WITH_POINT, _WITH_COMMA))

@@ -2,16 +2,19 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 TRUTHS = {
     **dict.fromkeys(("1", "true", "t", "yes", "y"), True),
     **dict.fromkeys(("0", "false", "f", "no", "n"), False),
 }
+_TEXT, _NO_TEXT = pd.StringDtype("pyarrow", np.nan), pa.scalar("", pa.large_string())
 _PLAIN_PUNCTUATION = str.maketrans("‘’“”–—−", "''\"\"---", "\u200b\ufeff")
 _SIMPLE_NUMBER = re.compile(r"[+-]?([0-9]{1,30}([.,][0-9]{0,30})?|\.[0-9]{1,30})(e[+-]?[0-9]{1,2})?")
 
@@ -50,7 +53,14 @@ def in_order(keys: Iterable[str]) -> list[str]:
 
 def as_text(cells: pd.Series) -> pd.Series:
     """Any column as unpadded strings, with "" for an absent value."""
-    return cells.astype("str").fillna("").str.strip()
+    # Straight through Arrow: on a wide table, pandas' cost per call would outweigh the work.
+    text = pc.utf8_trim_whitespace(pa.array(cells.array.astype(_TEXT, copy=False))).fill_null(_NO_TEXT)
+    return pd.Series(pd.arrays.ArrowStringArray(text, dtype=_TEXT), cells.index, name=cells.name, copy=False)
+
+
+def passes(test: Callable[..., pa.Array], text: pd.Series, pattern: str) -> np.ndarray:
+    """The result of one of Arrow's string functions, for each cell."""
+    return np.asarray(test(pa.array(text), pattern))
 
 
 def locate(cells: pd.Series, where: np.ndarray) -> str:

@@ -13,7 +13,7 @@ _OTHER_CATEGORY = 0.4  # a little more than two rows drawn at random differ in r
 _SIDES = (-1, -1, 1, 1)
 
 
-class Likeness:
+class Similarity:
     """Rows are compared by their ranks in each column, from 0 to 1."""
 
     def __init__(self, features: Sequence[ParsedColumn], rows: int) -> None:
@@ -30,14 +30,12 @@ class Likeness:
             middles = np.append((counts.cumsum() - counts / 2) / column.filled, 0.5)
             self.ranks[:, place] = column.codes if column.categories else middles[column.codes]
 
-    def kinship(
-        self, codes: np.ndarray, source: str, settled: np.ndarray, by_one_column: bool = False
-    ) -> float:
+    def cohesion(self, codes: np.ndarray, source: str, settled: np.ndarray) -> float:
         """How often a row is closer to one with its own code than to one with the next code up or down.
 
         That is 0.5 for a measurement, however smoothly the other columns follow it, and 1 for a patient's
-        number whose rows are twins. What chance could add is taken off. Rows that share a code in `settled`
-        are known to belong together, and count as one. The column `source` is not looked at.
+        number whose rows are near duplicates. What chance could add is taken off. Rows that share a code in
+        `settled` are known to belong together, and count as one. The column `source` is not looked at.
         """
         random = np.random.default_rng(0)
         rows = random.permutation(np.flatnonzero(codes >= 0))
@@ -53,7 +51,7 @@ class Likeness:
         if independent < _FEWEST_PAIRS or len(sizes) < 2 or not used.any():
             return 0.0
         own = self._differences(rows[pairs], rows[pairs + 1])[:, used]
-        wins, wins_by_column = [], []
+        wins = []
         for side in _SIDES:
             beside = run[pairs] + side
             beside = np.where((beside < 0) | (beside == len(sizes)), beside - 2 * side, beside)
@@ -61,15 +59,9 @@ class Likeness:
             lead = self._differences(rows[pairs], strangers)[:, used] - own
             # A hair's lead, as `birth_year` gives `age`, is a draw.
             wins.append(np.clip(lead.mean(axis=1) / 0.04, -1, 1).mean())
-            if by_one_column:
-                wins_by_column.append(np.clip(lead / 0.04, -1, 1).mean(axis=0))
-            elif wins[0] < 0.1:
+            if wins[0] < 0.1:
                 break  # as for nearly every column: the other sides will not make it evidence
-        best = np.mean(wins)
-        if by_one_column:  # one baseline measurement that is copied to each visit marks the patient as well
-            copied = self.fine[used] & ((own == 0).mean(axis=0) > 0.9)
-            best = np.mean(wins_by_column, axis=0)[copied].max(initial=best)
-        return float(0.5 + best / 2 - 0.8 / np.sqrt(independent))
+        return float(0.5 + np.mean(wins) / 2 - 0.8 / np.sqrt(independent))
 
     def points(self, rows: np.ndarray, only_fine: bool) -> np.ndarray:
         """Coordinates for `rows`. The logit undoes the ranks' squeezing of the tails."""
