@@ -88,7 +88,7 @@ def without_column(result, column, fresh):
     kept = [other for other in range(len(result.data.features)) if other != column]
     rest, names = plan.problem.with_columns(kept), [result.data.features[other].name for other in kept]
     fitted = plan.learner.fit_one(rest, np.arange(result.data.rows), result.best_params)
-    predictions = fitted.predict(np.ascontiguousarray(fresh[names]))
+    predictions = fitted.predictions(np.ascontiguousarray(fresh[names])).values
     return true_scores(fresh["target"].to_numpy(), predictions)
 
 
@@ -114,7 +114,8 @@ def intervals(scenario, seed, models):
         for metric, truth in truths[first].items():
             gap = difference(results[first].stored, results[second].stored, metric)
             found.append(("paired", metric, gap, truth - truths[second][metric]))
-    name, column = models[(seed + 1) % len(models)], seed % len(results.data.features)
+    ablated = [name for name in models if results[name].stored.result.ablations]
+    name, column = ablated[(seed + 1) % len(ablated)], seed % len(results.data.features)
     change = without_column(results[name], column, fresh)[objective] - truths[name][objective]
     found.append(("paired", "ablation", results[name].stored.result.ablations[column].change, change))
     return [

@@ -14,14 +14,14 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.measuring import Row, as_frame, best_time, faster, shown, synthetic
 from knndt import KNNClassifier, TreeClassifier, TreeRegressor
-from knndt.analysis.ablation import ablations
+from knndt.analysis.ablation import Ablator, winners_to_refit
 from knndt.analysis.headline import assess
 from knndt.config.sources import load_config
 from knndt.data.loading import load_dataset
 from knndt.parallel.workers import local_workers
 from knndt.search.engine import Scorer
 from knndt.search.loop import search
-from knndt.search.nesting import inner_winners
+from knndt.search.nesting import inner_searches
 from knndt.search.plan import plan_studies
 from knndt.search.trials import new_trials
 
@@ -83,10 +83,11 @@ def computing_seconds(plan, jobs):
     with threadpool_limits(1), local_workers(plan.problem, jobs, own_code=True) as workers:
         start = time.perf_counter()
         trials = [trial for batch in new_trials(plan, [], workers) for trial in batch]
-        winners = list(inner_winners(plan, trials, list(range(len(plan.folds.outer))), workers, int))
-        list(
-            ablations(plan, assess(plan, winners, workers), list(range(len(plan.problem.n_levels))), workers)
-        )
+        splits = list(range(len(plan.folds.outer)))
+        winners = [found.winner for found in inner_searches(plan, trials, splits, workers, int)]
+        scored = assess(plan, winners, workers).model
+        ablator = Ablator(plan, winners_to_refit(plan, winners), scored.held_out, scored.scores, workers)
+        list(ablator.each_column(list(range(len(plan.problem.n_levels)))))
         return time.perf_counter() - start
 
 

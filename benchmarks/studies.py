@@ -17,18 +17,17 @@ def fresh_run(*words, memory=False):
     return ran, {study["model"]: study["trials"] for study in json.loads(ran.output)}
 
 
-def usual_seconds(source, target, sample, trials):
-    """The usual stack's time for one trial, with the models mixed as in `trials`."""
+def usual_seconds(source, target, sample):
+    """The usual stack's time for one trial: the mean of KNN's and the tree's."""
     with tempfile.TemporaryDirectory() as folder:
         ran = command(sys.executable, "-m", "benchmarks.usual_stack", source, target, sample, folder=folder)
-    each = json.loads(ran.output.splitlines()[-1])
-    return sum(each[model] * count for model, count in trials.items()) / sum(trials.values())
+    return statistics.mean(json.loads(ran.output.splitlines()[-1]).values())
 
 
 def per_trial():
     messidor = ROOT / "conf" / "messidor.yaml"
     ran, trials = fresh_run(messidor, memory=True)  # also warms every cache
-    peer, count = usual_seconds("messidor", "", 30, trials), sum(trials.values())
+    peer, count = usual_seconds("messidor", "", 30), sum(trials.values())
     for work, extra, target in (
         ("Messidor, default run", [], 50),
         (
@@ -39,16 +38,18 @@ def per_trial():
     ):
         seconds = statistics.median(fresh_run(messidor, *extra)[0].seconds for _ in range(3))
         yield faster(f"{work}, per trial ({count:,} in {shown(seconds)})", seconds / count, peer, target)
+        if not extra:
+            usual = seconds / peer
+            yield Row(f"{work}, whole", shown(seconds), "", f"{usual:.0f} usual trials", "40", usual <= 40)
     with tempfile.TemporaryDirectory() as folder:
         script = "import knndt; knndt.run('messidor', quiet=True)"
         seconds = command(sys.executable, "-c", script, folder=folder).seconds
     yield faster(
         f"Messidor, a script that calls `knndt.run`, per trial ({shown(seconds)})", seconds / count, peer
     )
-    seconds = fresh_run(messidor, "--trials", 100)[0].seconds
-    yield faster(
-        f"Messidor, `--trials 100` (TPE, nested), per trial (200 in {shown(seconds)})", seconds / 200, peer
-    )
+    sampled, trials = fresh_run(messidor, "--trials", 100)
+    work = f"Messidor, `--trials 100` (TPE, nested), per trial ({sum(trials.values())} in {shown(sampled.seconds)})"
+    yield faster(work, sampled.seconds / sum(trials.values()), peer)
     yield Row(
         "Messidor, default run, memory", f"{ran.megabytes:.0f} MB", "", "", "1 GB", ran.megabytes < 1024
     )
@@ -91,7 +92,7 @@ def quick_commands():
 def large_public_tables():
     for file, target in (("magic04.data", "c11"), ("letter-recognition.data", "c1")):
         ran, trials = fresh_run(DATA / file, "--target", target, memory=True)
-        peer = 100 * usual_seconds(DATA / file, target, 6, trials)
+        peer = 100 * usual_seconds(DATA / file, target, 6)
         work = f"`{file}`, default run ({sum(trials.values()):,} trials), against 100 usual trials"
         yield faster(work, ran.seconds, peer, 1)
         yield Row(f"`{file}`, memory", f"{ran.megabytes:.0f} MB", "", "", "2 GB", ran.megabytes < 2048)

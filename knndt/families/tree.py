@@ -24,6 +24,10 @@ def costs(data: DataSummary) -> list[str]:
     return list(CLASSIFICATION_COSTS if data.classes else REGRESSION_COSTS)
 
 
+def shrinkages(data: DataSummary) -> list[int]:
+    return [0, 10, 30, 100] if data.classes else [0, 3, 10, 30, 100]
+
+
 def explain(tree: SharedTree, inputs: Sequence[InputName], labels: Sequence[str]) -> Explanation:
     return Explanation(
         rules(tree, inputs, labels), outline(tree, inputs, labels, DIAGRAM_DEPTH), tree.get_smallest_leaf()
@@ -40,7 +44,7 @@ TREE = Family(
         Parameter("min_samples_leaf", leaf_sizes, short="leaf", simpler=1),
         Parameter("min_samples_split", short="split", simpler=1, least=2),
         Parameter("min_gain", simpler=1),
-        Parameter("shrinkage", [0, 3, 10, 30], short="s", simpler=1, optional=True, most=100),
+        Parameter("shrinkage", shrinkages, short="s", simpler=1, optional=True, most=100),
     ],
     fixed={"scaler": "none"},
     refused=["scaler"],

@@ -19,6 +19,7 @@ WORKER_SECONDS = 60
 def connect(address: str) -> Iterator[Callable[[Any], Workers]]:
     """Yield a function that sends what the units share to the cluster, once, and returns its workers."""
     try:
+        import dask
         from distributed import Client, KilledWorker
     except ImportError:
         raise UserError("--scheduler needs Dask: install knndt with its `cluster` extra.") from None
@@ -29,12 +30,14 @@ def connect(address: str) -> Iterator[Callable[[Any], Workers]]:
 
     @lru_cache(maxsize=1)
     def workers_for(shared: Any) -> Workers:
-        # To every worker, so that the data outlives any one of them.
-        sent = client.scatter(shared, broadcast=True, hash=False)
+        # As a task, which the scheduler can run again. It drops spare copies of scattered data, and a worker
+        # that then died would take the last one along.
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
+            sent = client.submit(_Parcel.contents, _Parcel(shared), pure=False)
         return Workers(
             shared,
             sum(client.nthreads().values()),
-            lambda work, unit: client.submit(_on_worker, sent, _Parcel(work, unit), pure=False),
+            lambda work, unit: client.submit(_on_worker, sent, _Parcel((work, unit)), pure=False),
         )
 
     with client:
@@ -53,8 +56,11 @@ def connect(address: str) -> Iterator[Callable[[Any], Workers]]:
 class _Parcel:
     """Opaque to Dask, which would otherwise search every list and dict of a unit for futures."""
 
-    def __init__(self, work: Callable[..., Any], unit: tuple[Any, ...]) -> None:
-        self.work, self.unit = work, unit
+    def __init__(self, packed: Any) -> None:
+        self._packed = packed
+
+    def contents(self) -> Any:
+        return self._packed
 
 
 @cache
@@ -64,4 +70,5 @@ def _use_one_blas_thread() -> None:
 
 def _on_worker(shared: Any, parcel: _Parcel) -> Any:
     _use_one_blas_thread()
-    return parcel.work(shared, *parcel.unit)
+    work, unit = parcel.contents()
+    return work(shared, *unit)
