@@ -48,8 +48,9 @@ def per_trial():
         f"Messidor, a script that calls `knndt.run`, per trial ({shown(seconds)})", seconds / count, peer
     )
     sampled, trials = fresh_run(messidor, "--trials", 100)
-    work = f"Messidor, `--trials 100` (TPE, nested), per trial ({sum(trials.values())} in {shown(sampled.seconds)})"
-    yield faster(work, sampled.seconds / sum(trials.values()), peer)
+    count = sum(trials.values())
+    work = f"Messidor, `--trials 100` (TPE, nested), per trial ({count} in {shown(sampled.seconds)})"
+    yield faster(work, sampled.seconds / count, peer)
     yield Row(
         "Messidor, default run, memory", f"{ran.megabytes:.0f} MB", "", "", "1 GB", ran.megabytes < 1024
     )
