@@ -14,4 +14,5 @@ LINEAR = Family(
     [Parameter("penalty", PENALTIES, simpler=1, least=PENALTIES[0], most=PENALTIES[-1])],
     is_slow=lambda params: True,
     reference=True,
+    holds_rows=False,
 )
