@@ -69,6 +69,9 @@ def true_scores(truth, predictions):
         "precision": precision,
         "recall": recall,
         "specificity": np.mean([np.mean(votes[truth != label] != label) for label in scored]),
+        "npv": np.mean(
+            [metrics.precision_score(truth != one, votes != one, zero_division=0) for one in scored]
+        ),
         "f1": f1,
         "mcc": metrics.matthews_corrcoef(truth, votes),
         "roc_auc": metrics.roc_auc_score(is_of, shares),

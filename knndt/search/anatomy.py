@@ -20,7 +20,9 @@ def recipe_of(pipeline: Pipeline) -> Recipe:
     if isinstance(fitted, Recipe):
         return fitted
     recipe = Recipe(n_classes=len(labels))
-    recipe.before_, recipe.estimator_ = pipeline.steps[1:-1], fitted
+    # It also had a scaler where none was asked for.
+    steps = [(name, step) for name, step in pipeline.steps[1:-1] if getattr(step, "kind", None) != "none"]
+    recipe.before_, recipe.estimator_ = steps, fitted
     recipe.settings_, recipe.endings_ = None, [[]]
     return recipe
 

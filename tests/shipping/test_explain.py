@@ -173,3 +173,14 @@ def test_an_export_of_format_1_is_explained():
     votes = [sum(one.weight * outcome(one, own) for one in own.neighbours) for own in found]
     assert votes == pytest.approx(stored[f"probability_{found[0].label}"])
     assert found[0].neighbours[0].values["signal"] is not None
+
+
+def test_a_tree_of_format_1_is_explained_in_its_columns_own_names(tmp_path):
+    assert (
+        shell.knndt(
+            "export", "ward", "--model", "tree", "--workspace", FORMAT_1, "-o", tmp_path / "tree"
+        ).status
+        == 0
+    )
+    explained = shell.knndt("explain", tmp_path / "tree", FORMAT_1 / "ward.csv", "--row", 1).output
+    assert "path" in explained and "FeatureScaler" not in explained
