@@ -14,5 +14,5 @@ def test_the_honesty_benchmark_has_a_truth_for_every_interval():
 
 
 def test_the_speed_benchmark_finds_what_it_imports():
-    pytest.importorskip("faiss")
+    pytest.importorskip("psutil")
     assert "per_trial" in importlib.import_module("benchmarks.speed").PARTS

@@ -96,16 +96,16 @@ def test_no_byte_in_an_outside_store_is_a_rows_value(tmp_path, task):
         assert list(theirs.predict(rows)) == list(ours.predict(rows))
 
 
-@pytest.mark.parametrize("rare_wards", [False, True])
-def test_the_linear_model_goes_outside_unless_it_weighs_a_rare_category(tmp_path, rare_wards):
+@pytest.mark.parametrize("rare_flag", [False, True])
+def test_the_linear_model_goes_outside_unless_it_weighs_a_rare_category(tmp_path, rare_flag):
     frame, uri = marked_table("classification"), f"sqlite:///{tmp_path}/team/mlflow.db"
     (tmp_path / "team").mkdir()
-    if not rare_wards:
-        frame.loc[:2, "ward"] = "east"
+    if rare_flag:  # the rare wards are pooled, and need no names
+        frame["flag"] = ["MARKflag"] + ["none"] * (ROWS - 1)
     models = {"knn": KNN, "blend": {}, "linear": {}}
     knndt.run(frame, models=models, tracking_uri=uri, quiet=True, ablation=False, **QUICK)
     assert found_in(tmp_path / "team", frame) == set()
-    assert len(list(tmp_path.glob("team/mlruns/*/*/artifacts/model"))) == (not rare_wards)
+    assert len(list(tmp_path.glob("team/mlruns/*/*/artifacts/model"))) == (not rare_flag)
 
 
 @pytest.mark.parametrize(
