@@ -77,6 +77,6 @@ def test_without_nesting_the_logged_search_chooses(evaluation):
 
 
 def test_the_reference_gets_a_verdict_and_leads_only_by_name():
-    result = quick(clinic(400), models={"tree": {"max_depth": 1}, "linear": {}})
+    result = quick(clinic(1_500), models={"tree": {"max_depth": 1}, "linear": {}})
     assert "linear (the reference) is better than tree" in repr(result)
     assert result.best.name == "tree" and quick(clinic(), model="linear").best.name == "linear"
