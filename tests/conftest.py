@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -20,3 +21,14 @@ def public_data():
     if not (folder / "penguins_raw.csv").exists():
         pytest.skip("KNNDT_DATA does not name a folder with the public tables")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def forget_own_modules(tmp_path_factory):
+    """Two tests may write a module of the same name, and neither must get the other's."""
+    before = set(sys.modules)
+    yield
+    scratch = str(tmp_path_factory.getbasetemp())
+    for name in set(sys.modules) - before:
+        if str(getattr(sys.modules[name], "__file__", "")).startswith(scratch):
+            del sys.modules[name]

@@ -1,12 +1,13 @@
 import multiprocessing
 import os
 import signal
-import threading
+import sys
+from multiprocessing.connection import Connection
 
 import pytest
 
 from knndt.errors import RunError, UserError
-from knndt.parallel.forks import can_fork
+from knndt.parallel.forks import Fork
 from knndt.parallel.workers import local_workers
 
 
@@ -17,8 +18,11 @@ def add(shared, number):
 
 
 def die_while_answering(shared):
-    threading.Timer(0.05, os.kill, [os.getpid(), signal.SIGKILL]).start()
-    return bytes(500_000_000)
+    def send_half(pipe, reply):
+        os.write(pipe.fileno(), (1000).to_bytes(4) + bytes(500))
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    Connection.send = send_half
 
 
 @pytest.mark.parametrize("own_code", [True, False])
@@ -31,7 +35,11 @@ def test_results_and_errors_come_back_in_order(own_code):
     assert not multiprocessing.active_children()
 
 
-@pytest.mark.skipif(not can_fork(), reason="only forks can die alone")
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
 def test_a_worker_that_dies_is_reported_and_not_waited_for():
-    with pytest.raises(RunError, match="worker process died"), local_workers(0, 2, own_code=True) as workers:
-        list(workers.map(die_while_answering, [()] * 2))
+    fork = Fork(None)
+    try:
+        with pytest.raises(RunError, match="worker process died"):
+            fork.submit(die_while_answering, ()).result()
+    finally:
+        fork.stop()
