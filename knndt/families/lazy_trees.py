@@ -10,10 +10,10 @@ from numbers import Real
 from typing import Self
 
 import numpy as np
-from numba import njit
 
 from knndt.errors import UserError
 from knndt.families.base import Family
+from knndt.kernels import kernel
 from knndt.models.base import Settings, SharedClassifier, TrainingRows, check_whole, read_only
 from knndt.models.distinct import bounded_sample
 from knndt.parameters import Parameter
@@ -69,7 +69,7 @@ class LazyTreeClassifier(SharedClassifier):
         return np.column_stack(columns).astype(np.uint8)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _boost(
     bins: np.ndarray,
     y: np.ndarray,
@@ -97,7 +97,7 @@ def _boost(
             weights /= weights.max()
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _best_test(
     bins: np.ndarray,
     y: np.ndarray,
@@ -134,7 +134,7 @@ def _best_test(
     return best
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _entropy(weights: np.ndarray) -> float:
     total, entropy = weights.sum(), 0.0
     for weight in weights:

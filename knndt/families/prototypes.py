@@ -9,11 +9,11 @@ from collections.abc import Iterator, Sequence
 from typing import Self
 
 import numpy as np
-from numba import njit
 from scipy.spatial.distance import cdist
 
 from knndt.errors import unknown
 from knndt.families.base import Explanation, Family
+from knndt.kernels import kernel
 from knndt.models.base import Settings, SharedClassifier, TrainingRows, check_whole
 from knndt.models.distinct import bounded_sample
 from knndt.parameters import Parameter
@@ -97,7 +97,7 @@ def _borrowing(counts: np.ndarray, shorter: np.ndarray) -> np.ndarray:
     return (counts + BORROWED_ROWS * shorter) / (counts.sum(axis=1, keepdims=True) + BORROWED_ROWS)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _best_voter(
     distances: np.ndarray,
     draws: np.ndarray,

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from knndt.kernels import kernel
 from knndt.models.base import TrainingRows
 from knndt.models.distinct import bounded_sample
 from knndt.models.moments import standardised_target
@@ -56,7 +57,7 @@ def grow_forest(rows: TrainingRows, seed: int, n_trees: int = TREES) -> Forest:
     return Forest(roots, *(table[:n_nodes].copy() for table in links))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _grow(
     columns: np.ndarray,
     labels: np.ndarray,

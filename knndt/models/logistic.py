@@ -5,8 +5,8 @@ diagonal close to the whole. Arrays have the rows last, so that loops over them 
 """
 
 import numpy as np
-from numba import njit
 
+from knndt.kernels import kernel
 from knndt.models.exponential import exponentiate
 
 MEMORY = 12
@@ -16,7 +16,7 @@ MOST_HALVINGS = 40
 SUFFICIENT_DECREASE = 1e-4
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def minimise(
     columns: np.ndarray,
     squares: np.ndarray,
@@ -73,7 +73,7 @@ def minimise(
     return loss, diagonal
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def softmax(scores: np.ndarray) -> float:
     """Turn scores (classes, rows) into probabilities. Returns the sum of the rows' log Σ exp(score)."""
     n_classes, n_rows = scores.shape
@@ -98,7 +98,7 @@ def softmax(scores: np.ndarray) -> float:
     return logs + np.log(product)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _loss(
     columns: np.ndarray, labels: np.ndarray, penalties: np.ndarray, weights: np.ndarray, shares: np.ndarray
 ) -> float:
@@ -113,7 +113,7 @@ def _loss(
     return loss + softmax(shares)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _fill_diagonal(
     squares: np.ndarray, penalties: np.ndarray, shares: np.ndarray, diagonal: np.ndarray
 ) -> None:
@@ -128,7 +128,7 @@ def _fill_diagonal(
             diagonal[k, j] += penalties[j]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _divide_by_hessian(
     direction: np.ndarray, diagonal: np.ndarray, moves: np.ndarray, changes: np.ndarray, step: int
 ) -> None:
@@ -157,7 +157,7 @@ def _divide_by_hessian(
             flat[j] += part * moves[m, j]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _multiply(by_class: np.ndarray, matrix: np.ndarray, mirror: float, product: np.ndarray) -> None:
     """Of two classes, the first's line is the second's times `mirror`, which saves most of the work."""
     if len(by_class) > 2:

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from knndt.kernels import kernel
 from knndt.models.base import TrainingRows, read_only
 from knndt.models.blas import one_blas_thread
 from knndt.models.logistic import minimise, softmax
@@ -146,7 +146,7 @@ def project(X: np.ndarray, directions: np.ndarray) -> np.ndarray:
     return projections
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _add_projections(columns: np.ndarray, directions: np.ndarray, projections: np.ndarray) -> None:
     for k in range(len(directions)):
         for f in range(len(columns)):

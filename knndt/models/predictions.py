@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from knndt.kernels import kernel
 
 
 class Predictions(NamedTuple):
@@ -24,7 +25,7 @@ class Predictions(NamedTuple):
         return Predictions(self.values[index], None if self.decisions is None else self.decisions[index])
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _most_probable(values: np.ndarray) -> np.ndarray:
     """`argmax`, which is slow over a short last axis."""
     codes = np.zeros(len(values), np.int64)

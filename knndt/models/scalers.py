@@ -3,7 +3,6 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
@@ -11,6 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from knndt.errors import unknown
+from knndt.kernels import kernel
 from knndt.models.base import TrainingRows, check_whole
 from knndt.models.blas import one_blas_thread
 from knndt.models.distinct import bounded_sample, in_canonical_order
@@ -233,7 +233,7 @@ def _discriminant_targets(rows: TrainingRows) -> np.ndarray:
     return members - members.mean(axis=0)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _replace_with_mid_ranks(columns: np.ndarray, sorted_columns: np.ndarray) -> None:
     """Bisect for a whole column in step: with no branch to guess, it is far quicker than `searchsorted`."""
     n_values, n_known = columns.shape[1], sorted_columns.shape[1]

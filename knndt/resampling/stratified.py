@@ -4,8 +4,8 @@ scikit-learn's grouped splitter loops over groups in Python, and one duplicated 
 """
 
 import numpy as np
-from numba import njit
 
+from knndt.kernels import kernel
 from knndt.resampling.base import TEST, TRAIN, UNUSED, Split, Splitter
 
 
@@ -42,7 +42,7 @@ def assign_folds(
     return fold[group]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _emptiest_folds(shares: np.ndarray, sizes: np.ndarray, folds: int) -> np.ndarray:
     """Give each group in turn to the fold that has least of its classes, then to the smallest."""
     held, rows = np.zeros((folds, shares.shape[1])), np.zeros(folds)

@@ -7,8 +7,8 @@ a metric is the macro average, one against the rest, over the classes that the f
 from collections.abc import Collection
 
 import numpy as np
-from numba import njit
 
+from knndt.kernels import kernel
 from knndt.models.predictions import Predictions
 from knndt.records import Curves
 from knndt.search.problem import Problem
@@ -95,7 +95,7 @@ def _classification(
     return found
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _brier(predictions: np.ndarray, truth: np.ndarray, positive: int) -> np.ndarray:
     settings, rows, classes = predictions.shape
     first, stop = (positive, positive + 1) if positive >= 0 else (0, classes)
@@ -110,7 +110,7 @@ def _brier(predictions: np.ndarray, truth: np.ndarray, positive: int) -> np.ndar
     return scores
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _vote_metrics(votes: np.ndarray, classes: int, truth: np.ndarray, scored: np.ndarray) -> np.ndarray:
     """VOTE_METRICS by settings. A ratio of 0 to 0 counts as 0."""
     settings, rows = votes.shape
@@ -148,7 +148,7 @@ def _vote_metrics(votes: np.ndarray, classes: int, truth: np.ndarray, scored: np
     return scores
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _ranking_keys(predictions: np.ndarray, truth: np.ndarray, scored: np.ndarray) -> np.ndarray:
     """(settings, scored classes, rows): a probability's bits, which sort as it does, then whether it hit."""
     bits = predictions.view(np.int64)
@@ -162,7 +162,7 @@ def _ranking_keys(predictions: np.ndarray, truth: np.ndarray, scored: np.ndarray
     return keys
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _rank_metrics(keys: np.ndarray, positives: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """RANK_METRICS by settings, and the ROC and PR curves, from sorted keys. Equal scores move together."""
     settings, classes, rows = keys.shape

@@ -3,12 +3,12 @@
 from typing import Self
 
 import numpy as np
-from numba import njit
 from scipy.optimize import minimize_scalar
 from scipy.special import expit, log_softmax, softmax
 from sklearn.base import BaseEstimator
 
 from knndt.errors import UserError
+from knndt.kernels import kernel
 from knndt.models.calibration import CLIP, fit_line, log_odds
 from knndt.models.predictions import Predictions
 from knndt.parameters import Parameter
@@ -17,7 +17,7 @@ from knndt.steps.base import Context, Step, Values
 
 STEEPEST = 10.0
 
-_fit_line = njit(cache=True, nogil=True)(fit_line)
+_fit_line = kernel()(fit_line)
 
 
 class Calibrator(BaseEstimator):

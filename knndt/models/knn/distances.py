@@ -9,6 +9,7 @@ from numba import njit, types
 from numba.extending import is_jitted
 
 from knndt.errors import UserError, unknown
+from knndt.kernels import kernel
 from knndt.models.base import TrainingRows, read_only
 from knndt.models.extensions import is_reference, reference_to, resolve
 from knndt.models.fingerprint import code_fingerprint
@@ -147,7 +148,7 @@ def measure_for(name: str, points: np.ndarray, weights: np.ndarray, p: float) ->
     return _BUILT_IN[name](points, weights, p)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def minkowski(a: np.ndarray, b: np.ndarray, p: float) -> float:
     """(Σ |aᵢ − bᵢ|^p)^(1/p)"""
     total = largest = 0.0
@@ -166,7 +167,7 @@ def minkowski(a: np.ndarray, b: np.ndarray, p: float) -> float:
     return largest * total ** (1 / p)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _fill_power_sums(
     queries: np.ndarray,
     training: np.ndarray,
@@ -191,7 +192,7 @@ def _fill_power_sums(
             distances[other] = np.sqrt(other_total) if squared else other_total
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _fill_power_tables(
     training: np.ndarray, weights: np.ndarray, squared: bool, members: np.ndarray, tables: np.ndarray
 ) -> None:

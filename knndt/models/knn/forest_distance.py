@@ -5,8 +5,8 @@ weighs 1/√(its rows), and one with over a quarter of the rows counts only if i
 """
 
 import numpy as np
-from numba import njit
 
+from knndt.kernels import kernel
 from knndt.models.base import read_only
 from knndt.models.forest import LEAF, Forest
 from knndt.models.knn.distances import WholeRows
@@ -34,7 +34,7 @@ class SharedPaths(WholeRows):
 
 
 # The trees may come from a file, so indices are checked here, before `_fill_distances` relies on them.
-@njit(cache=True, nogil=True, boundscheck=True)
+@kernel(boundscheck=True)
 def _arrange(
     roots: np.ndarray,
     features: np.ndarray,
@@ -78,7 +78,7 @@ def _arrange(
             pending[waiting], pending[waiting + 1], waiting = right, node + 1, waiting + 2
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _fill_distances(
     roots: np.ndarray,
     features: np.ndarray,

@@ -8,8 +8,8 @@ K = 3 and rows at distances 1 (a), 2 (a), 2 (b), 2 (a), 5 (b), the entries are (
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from knndt.kernels import kernel
 from knndt.models.distinct import DistinctRows
 from knndt.models.knn.distances import Measure, NearPoints
 
@@ -46,7 +46,9 @@ def find_neighbours(
     room, n_ringed = min(k - 1 + n_columns, len(training.points)), len(queries) * needs.rings
     rings = Rings(np.empty((n_ringed, room, N_FIELDS)), np.empty(n_ringed, np.int64))
     norms = (_norms(queries), _norms(training.points)) if needs.cosines else None
-    lists = [(np.empty(0, np.int64), np.zeros(1, np.int64), np.empty(0, np.uint32), np.empty(0))]
+    lists: list[tuple[np.ndarray, ...]] = [
+        (np.empty(0, np.int64), np.zeros(1, np.int64), np.empty(0, np.uint32), np.empty(0))
+    ]
     for candidates in measure.candidates(queries, k):
         nearest = _nearest(candidates, k)
         cosines = np.zeros(len(nearest.points))
@@ -90,7 +92,7 @@ def _norms(X: np.ndarray) -> np.ndarray:
     return np.sqrt((X * X).sum(axis=1))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _nearly_sorted(
     starts: np.ndarray, points: np.ndarray, distances: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -119,7 +121,7 @@ def _nearly_sorted(
     return new_points, new_distances
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _list_nearest(
     starts: np.ndarray,
     points: np.ndarray,
@@ -151,7 +153,7 @@ def _list_nearest(
         new_starts[i + 1] = end
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _cut_short(
     starts: np.ndarray, points: np.ndarray, distances: np.ndarray, k: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -166,7 +168,7 @@ def _cut_short(
     return lengths, points[:end].copy(), distances[:end].copy()
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _fill_cosines(
     queries: np.ndarray,
     training: np.ndarray,
@@ -187,7 +189,7 @@ def _fill_cosines(
             cosines[j] = max(product, 0.0) / scale if 0 < scale < np.inf else 0.0
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _sum_rings(
     batch: np.ndarray,
     starts: np.ndarray,

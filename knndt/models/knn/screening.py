@@ -7,8 +7,8 @@ few features that is most of them, as in a k-d tree. This module prepares what `
 from collections.abc import Iterator
 
 import numpy as np
-from numba import njit
 
+from knndt.kernels import kernel
 from knndt.models.knn.shortlists import PADDING, QUAD, TILE, fill_shortlists
 
 FEW_TILES = 8  # up to here, arranging tiles costs more than skipping them saves
@@ -102,7 +102,7 @@ def _on_a_cache_line(size: int) -> np.ndarray:
     return spacious[-spacious.ctypes.data % 64 // 4 :][:size]
 
 
-@njit(cache=True, nogil=True, fastmath={"nnan", "nsz"})
+@kernel(fastmath={"nnan", "nsz"})
 def _extent(points: np.ndarray, centre: np.ndarray) -> float:
     extent = 0.0
     for i in range(len(points)):
@@ -111,7 +111,7 @@ def _extent(points: np.ndarray, centre: np.ndarray) -> float:
     return extent
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _move(
     X: np.ndarray, centre: np.ndarray, stretch: np.ndarray, squared: bool, moved: np.ndarray, own: np.ndarray
 ) -> None:
@@ -125,7 +125,7 @@ def _move(
         own[i] = overlap / 2
 
 
-@njit(cache=True, nogil=True, fastmath={"nnan", "nsz"})
+@kernel(fastmath={"nnan", "nsz"})
 def _add_box_distances(
     queries: np.ndarray, lows: np.ndarray, highs: np.ndarray, squared: bool, distances: np.ndarray
 ) -> None:

@@ -12,6 +12,8 @@ import numpy as np
 from numba import njit
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from knndt.kernels import kernel
+
 TILE = 256  # points stored together, feature by feature
 QUAD = 4  # the kernel takes this many queries, and this many features, at a time
 UNBOUNDED = np.float32(1e36)
@@ -24,7 +26,7 @@ RELAXED = {"contract", "nnan", "nsz"}
 _inlined = njit(fastmath=RELAXED, forceinline=True)
 
 
-@njit(cache=True, nogil=True, fastmath=RELAXED)
+@kernel(fastmath=RELAXED)
 def fill_shortlists(
     tiles: np.ndarray,
     own_points: np.ndarray,

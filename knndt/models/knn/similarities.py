@@ -6,6 +6,7 @@ When K ends inside a ring of `rows` tied rows, with `places` left, each of them 
 import numpy as np
 from numba import njit
 
+from knndt.kernels import kernel
 from knndt.models.knn.neighbours import (
     AMOUNT,
     COLUMN,
@@ -48,7 +49,7 @@ def predict(
     return predictions
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _vote(
     entries: np.ndarray,
     lengths: np.ndarray,

@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 from numba import njit
 
+from knndt.kernels import kernel
 from knndt.models.distinct import DistinctRows
 from knndt.models.exponential import exponentiate
 from knndt.models.knn.distances import Measure, NearPoints
@@ -119,7 +120,7 @@ def _as_shares(amounts: np.ndarray) -> np.ndarray:
     return amounts / sum(np.moveaxis(amounts, 2, 0))[:, :, None]  # type: ignore[index]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _find_edges(
     starts: np.ndarray,
     points: np.ndarray,
@@ -140,7 +141,7 @@ def _find_edges(
             sizes[i, s], edges[i, s] = ring - starts[i], distances[j]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _sum_tapered(
     batch: np.ndarray,
     starts: np.ndarray,
@@ -175,7 +176,7 @@ def _sum_tapered(
                 sums[s, batch[i], first], sums[s, batch[i], second] = total, other_total
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _krige(
     between: np.ndarray,
     to_query: np.ndarray,

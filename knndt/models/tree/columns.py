@@ -12,8 +12,8 @@ With the values 1, 2, 3, 4, 5, of which 3 is the commonest, each of the four bin
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from knndt.kernels import kernel
 from knndt.models.base import TrainingRows, read_only
 from knndt.models.tree.costs import KERNEL
 
@@ -82,7 +82,7 @@ def _sorted_entries(rows: TrainingRows, features: np.ndarray) -> np.ndarray:
     return entries
 
 
-@njit(cache=True, nogil=True, **KERNEL)
+@kernel(**KERNEL)
 def _add_keys(values: np.ndarray, order: np.ndarray, lone_keys: np.ndarray, entries: np.ndarray) -> None:
     n_rows = len(lone_keys)
     for line in range(len(values)):
@@ -95,7 +95,7 @@ def _add_keys(values: np.ndarray, order: np.ndarray, lone_keys: np.ndarray, entr
             rank, is_first = rank + is_last, is_last
 
 
-@njit(cache=True, nogil=True, **KERNEL)
+@kernel(**KERNEL)
 def _find_levels(X: np.ndarray, slots: np.ndarray, levels: FewValues) -> None:
     """`slots` is an open hash table per column, which holds a level plus one."""
     counts, values = levels.counts, levels.values
@@ -116,7 +116,7 @@ def _find_levels(X: np.ndarray, slots: np.ndarray, levels: FewValues) -> None:
             levels.sizes[level, column] += 1
 
 
-@njit(cache=True, nogil=True, **KERNEL)
+@kernel(**KERNEL)
 def _fill_bins(
     levels: FewValues,
     binned: np.ndarray,

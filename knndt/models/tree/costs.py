@@ -14,6 +14,7 @@ from numba.core.errors import NumbaError
 from numba.extending import register_jitable
 
 from knndt.errors import UserError
+from knndt.kernels import kernel
 from knndt.models.extensions import is_reference, resolve
 from knndt.models.fingerprint import code_fingerprint
 
@@ -128,7 +129,7 @@ def compiled_cost(name: str) -> Cost:
 
 @cache
 def _built_in_cost(name: str) -> Cost:
-    return njit(COST, cache=True, **KERNEL)(_BUILT_IN[name])
+    return kernel(COST, **KERNEL)(_BUILT_IN[name])
 
 
 @cache

@@ -5,10 +5,10 @@ from numbers import Real
 from typing import ClassVar, Self
 
 import numpy as np
-from numba import njit
 from sklearn.utils.validation import check_is_fitted
 
 from knndt.errors import UserError, listing, unknown
+from knndt.kernels import kernel
 from knndt.models.base import (
     BLOCK_BYTES,
     Settings,
@@ -217,7 +217,7 @@ def _limits(settings: Settings) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 # The arrays may come from a file, so indices are checked here.
-@njit(cache=True, nogil=True, boundscheck=True, **KERNEL)
+@kernel(boundscheck=True, **KERNEL)
 def _descend(
     links: np.ndarray,
     measures: np.ndarray,

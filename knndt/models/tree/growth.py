@@ -10,9 +10,10 @@ import zlib
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit, typeof, types
+from numba import typeof, types
 from numba.extending import register_jitable
 
+from knndt.kernels import kernel
 from knndt.models.base import TrainingRows, read_only
 from knndt.models.extensions import is_reference
 from knndt.models.tree import columns as tree_columns
@@ -96,12 +97,12 @@ def _kernel(example: Work) -> Any:
             inlined = "".join(map(inspect.getsource, (costs, tree_columns, tree_splits, tree_tally)))
             checksum = zlib.crc32(inlined.encode())
 
-            def kernel(cost: Cost, work: Work) -> int:
+            def grow_tree(cost: Cost, work: Work) -> int:
                 _ = checksum  # Numba's cache notices changes to this file and to a closure, not to imports
                 return _grow(cost, work)
 
             signature = (types.FunctionType(COST), typeof(example))
-            _compiled.append(njit(signature, cache=True, nogil=True, **KERNEL)(kernel))
+            _compiled.append(kernel(signature, **KERNEL)(grow_tree))
     return _compiled[0]
 
 

@@ -2,8 +2,8 @@
 rows stood behind the splits that lead to it."""
 
 import numpy as np
-from numba import njit
 
+from knndt.kernels import kernel
 from knndt.models.base import read_only
 from knndt.models.tree.growth import FEATURE, RIGHT, ROWS
 
@@ -18,7 +18,7 @@ def shrunk_values(links: np.ndarray, values: np.ndarray, shrinkage: float) -> np
 
 
 # The arrays may come from a file, so indices are checked here.
-@njit(cache=True, nogil=True, boundscheck=True)
+@kernel(boundscheck=True)
 def _shrink(links: np.ndarray, values: np.ndarray, shrinkage: float, shrunk: np.ndarray) -> None:
     for parent in range(len(links)):
         if links[parent, FEATURE] >= 0:
