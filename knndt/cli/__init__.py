@@ -9,7 +9,7 @@ from typing import NoReturn
 import typer
 
 from knndt import __version__
-from knndt.cli import describe, explain, models, studies, tracking, validation
+from knndt.cli import compare, describe, explain, models, studies, tracking, validation
 from knndt.errors import RunError, UserError
 
 INTERRUPTED = 130
@@ -27,7 +27,7 @@ for command in (
     studies.run,
     describe.describe,
     tracking.ui,
-    studies.compare,
+    compare.compare,
     tracking.report,
     models.export,
     models.predict,
