@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -9,7 +10,9 @@ from typing import Any
 import pandas as pd
 
 from knndt.analysis.characteristics import characteristics
+from knndt.config.schema import Config
 from knndt.config.sources import load_config
+from knndt.config.suite import load_suite
 from knndt.data.builtin import BUILT_IN
 from knndt.data.dataset import typed_frame
 from knndt.data.loading import load_dataset
@@ -19,13 +22,16 @@ from knndt.reporting.characteristics import CharacteristicsTable
 from knndt.reporting.evaluation import EvaluationResult
 from knndt.reporting.leaderboard import flat_rows
 from knndt.reporting.progress import Progress
+from knndt.search.plan import StudyPlan, plan_studies
+from knndt.store.folder import FinishedStudy
 from knndt.store.workspace import Workspace
 from knndt.tracking.destination import Destination
 from knndt.workflow import evaluate as evaluating
-from knndt.workflow.datasets import dataset_of
+from knndt.workflow.datasets import dataset_of, trained_on
 from knndt.workflow.evaluate import Subject
 from knndt.workflow.results import ModelResult, RunResult
 from knndt.workflow.run import run_studies
+from knndt.workflow.suite_result import SuiteResult
 
 
 def run(
@@ -42,10 +48,11 @@ def run(
     track: bool = True,
     quiet: bool = False,
     **keys: Any,
-) -> RunResult:
+) -> RunResult | SuiteResult:
     """Search, score and log, as `knndt run` does.
 
     study: a config (a YAML file or a dict), a data file, a built-in dataset's name, or a DataFrame.
+        A config with `datasets` gives a result for each, by name.
     target: a column's name or, with a DataFrame, the target's values.
     config: with a DataFrame, the config to use for it.
     set: config values by dotted key, such as {"models.knn.k": [1, 5]}.
@@ -61,21 +68,41 @@ def run(
         raise UserError("Give a config, a file or a built-in name; or a DataFrame, with or without `config`.")
     overrides = {key: value for key, value in (keys | {"target": target}).items() if value is not None}
     overrides |= dict(set or {}) | ({} if frame is None else {"data.source": None})
-    asked = load_config(study, overrides, [model] if isinstance(model, str) else model)
+    suite = load_suite([study], overrides, [model] if isinstance(model, str) else model)
+    if not suite.is_single and (frame is not None or test_frame is not None):
+        raise UserError("A config with `datasets` reads its own files, and takes no DataFrame.")
 
     scratch = TemporaryDirectory() if workspace is None and not track else None
     place, progress = Workspace.at(scratch.name if scratch else workspace or "."), Progress(quiet=quiet)
     destination = Destination.of(place, tracking_uri, share_rows) if track else None
     ran = run_studies(
-        [asked], place, destination, progress, scheduler, frame, every_model=not model, test_frame=test_frame
+        suite, place, destination, progress, scheduler, frame, every_model=not model, test_frame=test_frame
     )
     for error in filter(None, [ran.tracking.error, *ran.tracking.damage]):
         warnings.warn(f"The results are saved, but not all are in MLflow. {error}", stacklevel=2)
-    results = [
-        ModelResult(*each, peers=ran.studies, scratch=scratch, destination=destination)
-        for each in zip(ran.plans, ran.studies, ran.run_ids, strict=True)
-    ]
-    return RunResult({result.name: result for result in results})
+    if failure := ran.failure():
+        if not ran.studies:
+            raise failure
+        warnings.warn(str(failure), stacklevel=2)
+
+    def results(config: Config, studies: list[FinishedStudy]) -> dict[str, ModelResult]:
+        @cache
+        def plans() -> list[StudyPlan]:
+            if ran.plan:
+                return ran.plan.by_seed[0]
+            dataset = trained_on(config, studies[0].record.data_hash)  # a suite keeps no table in memory
+            return plan_studies(config.each_seed()[0], dataset, place.root)
+
+        return {own.record.model: ModelResult(plans, own, studies, scratch, destination) for own in studies}
+
+    datasets = {
+        str(config.name): RunResult(results(config, studies))
+        for config, studies in zip(suite.configs, ran.by_config, strict=True)
+        if studies
+    }
+    if suite.is_single:
+        return datasets.popitem()[1]
+    return SuiteResult(datasets, {name: failure.message for name, failure in ran.failures.items()})
 
 
 def compare(*datasets: str, workspace: str | Path = ".") -> pd.DataFrame:

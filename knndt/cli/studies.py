@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from knndt.cli import options as shared
+from knndt.errors import UserError
 from knndt.families import FAMILIES
 
 if TYPE_CHECKING:
-    from knndt.config.schema import Config
+    from knndt.config.suite import Suite
     from knndt.store.folder import FinishedStudy
     from knndt.store.workspace import Workspace
 
@@ -20,7 +21,8 @@ def run(
         list[str],
         Argument(
             metavar="STUDY...",
-            help="A YAML config, a data file, or breast_cancer, wine, iris, diabetes, hepatitis or messidor.",
+            help="A YAML config or suite, a data file, or a built-in table: breast_cancer, wine, iris, "
+            "diabetes, hepatitis or messidor.",
         ),
     ],
     target: shared.Target = None,
@@ -55,7 +57,7 @@ def run(
     as_json: shared.Json = False,
 ) -> None:
     """Search, score the winners, and log every trial. Run it again to resume."""
-    from knndt.config.sources import load_config
+    from knndt.config.suite import load_suite
     from knndt.reporting.progress import Progress
     from knndt.workflow.run import run_studies
 
@@ -69,41 +71,53 @@ def run(
         "test": test,
     }
     overrides = shared.overrides(assignments, **reading, metric=metric, trials=trials, seed=seed, jobs=jobs)
-    configs = [load_config(study, overrides, model or ()) for study in studies]
+    suite = load_suite(studies, overrides, model or ())
     destination, progress = shared.destination_of(workspace, tracking_uri, share_rows), Progress()
     if dry_run:
-        return _show_plans(configs, destination.workspace, as_json)
-    ran = run_studies(configs, destination.workspace, destination, progress, scheduler, every_model=not model)
+        return _show_plans(suite, destination.workspace, as_json)
+    ran = run_studies(suite, destination.workspace, destination, progress, scheduler, every_model=not model)
     if as_json:
         from knndt.reporting.leaderboard import entry
 
-        shared.print_json(list(map(entry, ran.studies, ran.run_ids)))
-    else:
+        shared.print_json([entry(study, destination.run_id(study.folder)) for study in ran.studies])
+    elif ran.studies:
         _show_closing(ran.studies, workspace, destination.label if tracking_uri else None)
+    if failure := ran.failure():
+        raise failure
     return ran.tracking.raise_failure()
 
 
-def _show_plans(configs: "list[Config]", workspace: "Workspace", as_json: bool) -> None:
-    from knndt.reporting.progress import Progress
-    from knndt.workflow.launch import describe_plans, plan_datasets
+def _show_plans(suite: "Suite", workspace: "Workspace", as_json: bool) -> None:
+    from knndt.workflow.launch import plan_dataset
 
-    datasets = [dataset.studies for dataset in plan_datasets(configs, workspace, Progress())]
-    entries = [
-        {
-            "dataset": plan.record.dataset,
-            "model": plan.record.model,
-            "task": plan.record.data.task,
-            "rows": plan.record.data.rows,
-            "features": [column.name for column in plan.record.data.features],
-            "sampler": plan.budget.sampler,
-            "trials": plan.budget.trials,
-            "study": plan.record.id,
-            **plan.record.protocol.model_dump(exclude={"splits_hash", "test_share"}),
-        }
-        for plans in datasets
-        for plan in plans
-    ]
-    shared.show(as_json, entries, *(line for plans in datasets for line in describe_plans(plans)))
+    entries, lines, refused = [], [], dict(suite.refused)
+    for config in suite.configs:
+        try:
+            dataset = plan_dataset(config, workspace.root)
+        except UserError as error:
+            if suite.is_single:
+                raise
+            refused[str(config.name)] = error
+            continue
+        lines += dataset.lines()
+        entries += [
+            {
+                "dataset": plan.record.dataset,
+                "model": plan.record.model,
+                "task": plan.record.data.task,
+                "rows": plan.record.data.rows,
+                "features": [column.name for column in plan.record.data.features],
+                "sampler": plan.budget.sampler,
+                "trials": plan.budget.trials,
+                "study": plan.record.id,
+                **plan.record.protocol.model_dump(exclude={"splits_hash", "test_share"}),
+            }
+            for plans in dataset.by_seed
+            for plan in plans
+        ]
+    shared.show(as_json, entries, *lines)
+    if refused:
+        raise UserError("\n".join(f"{name}: {error}" for name, error in refused.items()))
 
 
 def _show_closing(studies: "list[FinishedStudy]", workspace: Path, store: str | None) -> None:

@@ -1,7 +1,7 @@
 """What is asked of a study. docs/config.md describes each key."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 from pydantic_core import ErrorDetails
@@ -12,6 +12,8 @@ from knndt.families import DEFAULT_MODELS
 from knndt.metric_names import find_metric
 from knndt.records import Evaluation, Scores
 from knndt.records.study import StudyRecord
+
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 
 class Section(BaseModel):
@@ -68,7 +70,8 @@ class Config(Section):
     subgroups: list[str] = []
     panels: dict[str, list[str]] = {}
     ablation: bool = True
-    seed: int = Field(default=0, ge=0, lt=2**32)
+    seed: Seed = 0
+    seeds: list[Seed] = Field(default=[], max_length=100)  # a study for each, and their scores pooled
     jobs: int | None = Field(default=None, ge=1, le=1024)
     models: dict[str, dict[str, Any]] = Field(default={name: {} for name in DEFAULT_MODELS}, min_length=1)
     code: str | None = None  # the folder with the modules that `module:attribute` names
@@ -87,6 +90,14 @@ class Config(Section):
         narrowed = self.model_copy(update={"models": models})
         narrowed._left_out = self.models
         return narrowed
+
+    def each_seed(self) -> list[Self]:
+        return [self.model_copy(update={"seed": seed}) for seed in self.seeds] or [self]
+
+    @field_validator("seeds")
+    @classmethod
+    def _each_seed_once(cls, seeds: list[int]) -> list[int]:
+        return list(dict.fromkeys(seeds))
 
     @field_validator("metric")
     @classmethod

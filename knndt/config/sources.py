@@ -23,6 +23,7 @@ SHORTCUTS = {
     **{key: f"data.{key}" for key in ("target", "positive", "task", "drop", "groups", "sheet", "test")},
     "trials": "search.trials",
 }
+Study = str | Path | Mapping[str, Any]
 
 
 class ConfigLoader(yaml.SafeLoader):
@@ -96,21 +97,36 @@ def parse_assignments(assignments: Sequence[str]) -> dict[str, Any]:
     return overrides
 
 
-def load_config(
-    study: str | Path | Mapping[str, Any], overrides: Mapping[str, Any], models: Sequence[str] = ()
-) -> Config:
+def load_config(study: Study, overrides: Mapping[str, Any], models: Sequence[str] = ()) -> Config:
     """`overrides` has dotted keys or shortcuts. `models`, if any, are the only ones to run."""
+    fields, folder = asked_fields(study, overrides)
+    if "datasets" in fields:
+        raise UserError("This takes one table, and the config lists `datasets`. Name one of their files.")
+    return config_of(fields, folder, models)
+
+
+def asked_fields(study: Study, overrides: Mapping[str, Any]) -> tuple[dict[str, Any], Path]:
+    """The config as keys and values, and the folder that its paths start from."""
     fields, folder = _fields_of(study)
     fields.setdefault("models", {name: {} for name in DEFAULT_MODELS})
     if isinstance(fields.get("data"), str | Path):
         fields["data"] = {"source": fields["data"]}
+    if overrides.keys() & {"seed", "seeds"}:
+        fields = {key: value for key, value in fields.items() if key not in ("seed", "seeds")}
     for key, value in overrides.items():
-        _assign(fields, SHORTCUTS.get(key, key).split("."), value)
+        path = SHORTCUTS.get(key, key).split(".")
+        if path in (["data", "source"], ["data", "test"]) and isinstance(value, str | Path):
+            is_built_in = path[1] == "source" and value in BUILT_IN and not Path(value).is_file()
+            value = value if is_built_in else str(Path(value).expanduser().resolve())
+        assign(fields, path, value)
+    if fields.get("seeds") and "seed" in fields:
+        raise UserError("Give `seed` or `seeds`, not both.")
+    return fields, folder
+
+
+def config_of(fields: dict[str, Any], folder: Path, models: Sequence[str]) -> Config:
     if isinstance(data := fields.get("data"), dict):
-        _tidy_data(data, Path.cwd() if "data.source" in overrides else folder)
-        if isinstance(test := data.get("test"), str | Path):
-            near = Path.cwd() if {"test", "data.test"} & overrides.keys() else folder
-            data["test"] = str((near / Path(test).expanduser()).resolve())
+        fields = fields | {"data": _with_paths(data, folder)}
     config = validated(fields)
 
     available: dict[str, dict[str, Any]] = {name: {} for name in FAMILIES} | config.models
@@ -120,14 +136,13 @@ def load_config(
     code = (folder / (config.code or ".")).resolve()
     if re.search(r"\w:\w", str(config.models)):
         make_importable(code)
-    source = config.data.source
-    name = config.name or (Path(source.removesuffix(".gz")).stem if source else "data")
-    return config.model_copy(
-        update={
-            "name": normalize("NFC", name),  # some systems store a file name's accents apart
-            "code": str(code),
-        }
-    ).only({name: available[name] for name in models} or config.models)
+    name = normalize("NFC", config.name or dataset_name(config.data.source))  # a Mac stores accents apart
+    named = config.model_copy(update={"name": name, "code": str(code)})
+    return named.only({name: available[name] for name in models} or config.models)
+
+
+def dataset_name(source: str | None) -> str:
+    return Path(source.removesuffix(".gz")).stem if source else "data"
 
 
 def make_importable(folder: Path) -> None:
@@ -136,7 +151,7 @@ def make_importable(folder: Path) -> None:
         sys.path.append(str(folder))
 
 
-def _fields_of(study: str | Path | Mapping[str, Any]) -> tuple[dict[str, Any], Path]:
+def _fields_of(study: Study) -> tuple[dict[str, Any], Path]:
     if isinstance(study, Mapping):
         return copy.deepcopy(dict(study)), Path.cwd()
     path = Path(study).expanduser()
@@ -152,24 +167,23 @@ def _fields_of(study: str | Path | Mapping[str, Any]) -> tuple[dict[str, Any], P
     return fields, path.resolve().parent
 
 
-def _assign(fields: dict[str, Any], path: list[str], value: Any) -> None:
+def assign(fields: dict[str, Any], path: list[str], value: Any) -> None:
     key, *rest = path
     if rest:
         # Copied, since a YAML alias may share the section with another key.
         fields[key] = dict(fields[key]) if isinstance(fields.get(key), dict) else {}
-        _assign(fields[key], rest, value)
+        assign(fields[key], rest, value)
     else:
         fields[key] = copy.deepcopy(value)
 
 
-def _tidy_data(data: dict[str, Any], folder: Path) -> None:
+def _with_paths(data: dict[str, Any], folder: Path) -> dict[str, Any]:
+    found = {}
     if isinstance(source := data.get("source"), str | Path):
-        data["source"] = _located(str(source), folder)
-    if data.get("positive") is not None:
-        data["positive"] = str(data["positive"])
-    for key in ("drop", "keep", "categorical"):
-        if isinstance(data.get(key), str | int):
-            data[key] = [data[key]]
+        found["source"] = _located(str(source), folder)
+    if isinstance(test := data.get("test"), str | Path):
+        found["test"] = str((folder / Path(test).expanduser()).resolve())
+    return data | found
 
 
 def _located(source: str, folder: Path) -> str:
@@ -177,6 +191,8 @@ def _located(source: str, folder: Path) -> str:
     if source in BUILT_IN and not path.is_file():
         return source
     if not path.exists():
+        if re.search(r"[*?]", source):
+            raise UserError(f"No file matches {path}. A pattern belongs in a config's `datasets`.")
         if not path.suffix and path.name == source:
             raise unknown("file or built-in dataset", source, BUILT_IN)
         raise UserError(f"There is no file {path}. Name a file, or one of: {listing(BUILT_IN)}.")

@@ -75,7 +75,15 @@ class DataOptions(BaseModel):
             else {"from": str(rule["from"])}
         )
 
-    @field_validator("numeric", "as_written", "missing_codes", "not_missing", mode="before")
+    @field_validator("positive", mode="before")
+    @classmethod
+    def _label_as_text(cls, given: Any) -> Any:
+        return None if given is None else str(given)
+
+    @field_validator(
+        *("drop", "keep", "numeric", "categorical", "as_written", "missing_codes", "not_missing"),
+        mode="before",
+    )
     @classmethod
     def _one_value_is_a_list(cls, given: Any) -> Any:
         if isinstance(given, dict):

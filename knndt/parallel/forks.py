@@ -54,6 +54,7 @@ class Fork:
         with far_end, warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             self._process.start()
         self.pending: deque[Future[Any]] = deque()
+        self.has_died = False
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
 
@@ -79,6 +80,7 @@ class Fork:
                 failed, value = self._pipe.recv()
                 future = self.pending.popleft()
                 (future.set_exception if failed else future.set_result)(value)
+        self.has_died = True
         while self.pending:
             self.pending.popleft().set_exception(_died())
 

@@ -6,12 +6,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import islice
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from knndt.parallel.forks import Fork, can_fork
 
 S = TypeVar("S")
 T = TypeVar("T")
+U = TypeVar("U", bound=tuple[Any, ...])
 UNITS_AHEAD_PER_WORKER = 8
 
 
@@ -43,6 +46,25 @@ class Workers:
             for future in running:
                 future.cancel()
 
+    def as_finished(self, work: Callable[..., T], units: Iterable[U]) -> Iterator[tuple[U, Any]]:
+        """Each unit with its future, once that is done. A unit is drawn only when a worker is free."""
+        assert self.submit
+        ended: SimpleQueue[tuple[U, Any]] = SimpleQueue()
+
+        def note(unit: U, future: Any) -> None:
+            ended.put((unit, future))
+
+        running, waiting = 0, iter(units)
+        done: list[tuple[U, Any]] = []
+        while True:
+            for unit in islice(waiting, self.count - running):
+                self.submit(work, unit).add_done_callback(partial(note, unit))
+                running += 1
+            yield from done  # only now, so that no worker waits for the caller
+            if not running:
+                return
+            done, running = [ended.get()], running - 1
+
 
 @contextmanager
 def local_workers(shared: Any, count: int, *, own_code: bool) -> Iterator[Workers]:
@@ -72,8 +94,16 @@ def map_in_forks(work: Callable[[list[S], int], T], items: list[S], cores: int) 
 
 
 def _forks(shared: Any, count: int, stack: ExitStack) -> Workers:
-    forks = []
-    for _ in range(count):
-        forks.append(Fork(shared))
-        stack.callback(forks[-1].stop)
-    return Workers(shared, count, lambda *task: min(forks, key=lambda fork: len(fork.pending)).submit(*task))
+    def fresh() -> Fork:
+        fork = Fork(shared)
+        stack.callback(fork.stop)
+        return fork
+
+    def submit(work: Callable[..., Any], unit: tuple[Any, ...]) -> Any:
+        place = min(range(count), key=lambda place: len(forks[place].pending))
+        if forks[place].has_died:
+            forks[place] = fresh()
+        return forks[place].submit(work, unit)
+
+    forks = [fresh() for _ in range(count)]
+    return Workers(shared, count, submit)

@@ -54,6 +54,13 @@ class Traits(Record):
     selection: str  # follows "We selected"; {best} becomes "the lowest Brier score"
 
 
+class SeedPool(Record):
+    """Studies that differ in their seed alone, and whose scores are shown as one."""
+
+    seeds: list[int]
+    key: str  # a digest of all else that was asked
+
+
 class StudyRecord(Record):
     """What was asked of one model on one dataset. Written once, before any trial."""
 
@@ -72,6 +79,7 @@ class StudyRecord(Record):
     config: dict[str, Any]  # as it is written to an export; `Config.of` reads it
     ablation: bool
     source: str | None = None  # the model whose trials a mean of trials is made from
+    pool: SeedPool | None = None
     replay: bool  # an exported winner, run again: not a search, and never on the leaderboard
     versions: dict[str, str]
     created: datetime

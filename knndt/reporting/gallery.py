@@ -62,7 +62,9 @@ def stamp_file(study: FinishedStudy) -> Path:
 
 def _company(studies: Sequence[FinishedStudy]) -> str:
     names = sorted(
-        f"{study.record.id} {study.result.finished.isoformat()}{study.checks.asked}" for study in studies
+        f"{own.record.id} {own.result.finished.isoformat()}{own.checks.asked}"
+        for study in studies
+        for own in (study, *study.other_seeds)
     )
     return ", ".join([f"format {FORMAT_VERSION}", *names])
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TextIO
 
 from rich.console import Console
 from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeRemainingColumn
@@ -27,11 +28,15 @@ def plain_console(*, stderr: bool = False, quiet: bool = False) -> Console:
 
 
 class Progress:
-    def __init__(self, *, quiet: bool = False) -> None:
-        self.console = plain_console(stderr=True, quiet=quiet)
+    def __init__(self, *, quiet: bool = False, notes: TextIO | None = None) -> None:
+        """With `notes`, what is said goes there, and nothing is shown."""
+        self.console = plain_console(stderr=True, quiet=quiet or notes is not None)
+        self._notes = notes
         self._said: set[str] = set()
 
     def say(self, text: str, style: str | None = None) -> None:
+        if self._notes:
+            print(text, file=self._notes)
         self.console.print(printable(text), style=style, soft_wrap=not self.console.is_terminal)
 
     def say_once(self, text: str, style: str | None = None) -> None:
@@ -46,8 +51,8 @@ class Progress:
     ) -> Iterator[Callable[[int], None]]:
         """Yield a function that advances the bar. Off a terminal, the phase is one line."""
         label = printable(f"{subject}: {phase}")
-        if not self.console.is_terminal:
-            self.say(label)
+        if self.console.quiet or not self.console.is_terminal:
+            self.console.print(label, soft_wrap=True)
             yield lambda steps: None
             return
         columns = (

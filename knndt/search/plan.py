@@ -1,5 +1,6 @@
 """Everything that a study will do, decided and checked before any of it is done."""
 
+import hashlib
 import platform
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,7 +20,7 @@ from knndt.metric_names import DEFAULT_METRIC, METRICS, METRICS_BY_TASK
 from knndt.records import MEMBERS, Params
 from knndt.records.data import DataSummary
 from knndt.records.identity import study_id
-from knndt.records.study import Candidate, Dimension, StudyRecord, Trial
+from knndt.records.study import Candidate, Dimension, SeedPool, StudyRecord, Trial
 from knndt.resampling.folds import Folds, make_folds
 from knndt.search.catalogue import Declared, capped, make_learner
 from knndt.search.learner import Learner
@@ -116,6 +117,7 @@ def plan_studies(config: Config, dataset: Dataset, root: Path) -> list[StudyPlan
             config=_stored_config(config, name, models[name], learner, root),
             ablation=config.ablation and not mean,
             source=source,
+            pool=None if replay else _pool(config, name, source),
             replay=replay,
             versions=_versions(),
             created=datetime.now(UTC),
@@ -182,6 +184,14 @@ def _model(name: str, config: Config, data: DataSummary) -> _Model:
     return _Model(inner, replace(make_learner(name, inner, used, config, data), space=_only(members)), mean)
 
 
+def _pool(config: Config, model: str, source: str | None) -> SeedPool | None:
+    if len(config.seeds) < 2:
+        return None
+    deciding = config.model_dump(exclude={"seed", "jobs", "models", "code", "data"})
+    asked = repr([deciding, config.section(model), config.section(source or model)])
+    return SeedPool(seeds=config.seeds, key=hashlib.sha256(asked.encode()).hexdigest()[:12])
+
+
 def _only(members: list[Params]) -> Space:
     return Space({MEMBERS: Dimension(choices=[members])})
 
@@ -201,7 +211,7 @@ def _objective(config: Config, data: DataSummary) -> str:
 
 
 def _stored_config(config: Config, name: str, model: _Model, learner: Learner, root: Path) -> dict[str, Any]:
-    fields = config.model_dump(mode="json", exclude={"jobs", "models"})
+    fields = config.model_dump(mode="json", exclude={"jobs", "models", "seeds"})
     for section, key in path_keys(fields):
         if (path := Path(section[key])).is_relative_to(root):
             section[key] = f"./{path.relative_to(root).as_posix()}"

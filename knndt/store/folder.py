@@ -2,8 +2,9 @@
 
 import json
 import re
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -238,6 +239,7 @@ class FinishedStudy:
     record: StudyRecord
     result: Result
     files: ResultFiles
+    other_seeds: "tuple[FinishedStudy, ...]" = ()  # of a leaderboard's row, where the config has `seeds`
 
     @cached_property
     def trials(self) -> list[Trial]:
@@ -279,3 +281,10 @@ class FinishedStudy:
     def boundaries(self) -> Boundaries | None:
         """None where the table has fewer than two numeric columns."""
         return Boundaries(**load_arrays(self.files.boundaries)) if self.files.boundaries.exists() else None
+
+
+def pooled(studies: Sequence[FinishedStudy]) -> FinishedStudy:
+    """The study of the first seed, holding those of the others. They are of one pool."""
+    seeds = studies[0].record.pool.seeds if studies[0].record.pool else [studies[0].record.protocol.seed]
+    first, *others = sorted(studies, key=lambda study: seeds.index(study.record.protocol.seed))
+    return replace(first, other_seeds=tuple(others)) if others else first

@@ -15,7 +15,7 @@ from knndt.errors import UserError, unknown
 from knndt.records.study import StudyRecord
 from knndt.store.damage import DamagedFile, check_file
 from knndt.store.files import file_name, replacing, write_text
-from knndt.store.folder import FinishedStudy, StudyFolder, StudyName, save_arrays
+from knndt.store.folder import FinishedStudy, StudyFolder, StudyName, pooled, save_arrays
 from knndt.store.repair import cut_out_damage, damage_in
 
 
@@ -115,22 +115,23 @@ class Workspace:
         return self.standings(datasets).studies
 
     def standings(self, datasets: Sequence[str] = ()) -> Standings:
-        latest: dict[tuple[str, str], FinishedStudy] = {}
+        latest: dict[tuple[str, str], list[FinishedStudy]] = {}
         unreadable: dict[tuple[str, str], UserError] = {}
         data_hashes: dict[str, str] = {}
         for folder in reversed(self.every_folder(datasets)):
             row = folder.name.dataset, folder.name.model
-            if row in latest or row in unreadable:
+            if row in unreadable or (row in latest and not _joins_pool(folder, latest[row])):
                 continue
             try:
                 if folder.record.replay or not (study := folder.finished()):
                     continue
             except UserError as error:
-                unreadable[row] = error  # an older study must not pass for this one
+                unreadable[row] = error  # an older study, or fewer seeds, must not pass for this one
+                latest.pop(row, None)
                 continue
             if data_hashes.setdefault(study.record.dataset, study.record.data_hash) == study.record.data_hash:
-                latest[row] = study
-        return Standings(sorted(latest.values(), key=lambda study: study.record.order), unreadable)
+                latest.setdefault(row, []).append(study)
+        return Standings(sorted(map(pooled, latest.values()), key=lambda own: own.record.order), unreadable)
 
     def latest_search(self, dataset: str) -> StudyRecord | None:
         return next((f.record for f in reversed(self.folders_of(dataset)) if not f.record.replay), None)
@@ -160,8 +161,20 @@ class Workspace:
         )
 
 
+def _joins_pool(folder: StudyFolder, found: Sequence[FinishedStudy]) -> bool:
+    pool, seeds = found[0].record.pool, [study.record.protocol.seed for study in found]
+    if pool is None or not folder.has_record:
+        return False
+    return folder.record.pool == pool and folder.record.protocol.seed not in seeds
+
+
 def _write_record(folder: Path, record: StudyRecord) -> None:
     write_text(folder / "study.json", record.model_dump_json(indent=1))
+
+
+def _may_change(record: StudyRecord) -> dict[str, object]:
+    """A new budget, a moved file, other notes on reading the same values, or other seeds beside this one."""
+    return {"config": record.config, "data": record.data, "pool": record.pool}
 
 
 def _mend(folder: StudyFolder, record: StudyRecord, folds: dict[str, np.ndarray]) -> list[DamagedFile]:
@@ -170,11 +183,8 @@ def _mend(folder: StudyFolder, record: StudyRecord, folds: dict[str, np.ndarray]
     if damage := damage_in(lambda: folder.record):
         found.append(damage)
         _write_record(folder.path, record)
-    elif (folder.record.config, folder.record.data) != (record.config, record.data):
-        # A new budget, a moved file, or other notes on reading the same values.
-        _write_record(
-            folder.path, folder.record.model_copy(update={"config": record.config, "data": record.data})
-        )
+    elif (updated := folder.record.model_copy(update=_may_change(record))) != folder.record:
+        _write_record(folder.path, updated)
     if damage := damage_in(lambda: check_file(folder.folds)):
         found.append(damage)
         save_arrays(folder.folds, folds)

@@ -1,7 +1,7 @@
 """What `knndt.run` returns."""
 
 import html
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -44,9 +44,8 @@ from knndt.workflow.shipping import ChosenModel, Shipment, ship
 class ModelResult:
     """One model's study."""
 
-    plan: StudyPlan
+    plans: Callable[[], list[StudyPlan]]  # of the dataset
     stored: FinishedStudy
-    run_id: str | None
     peers: list[FinishedStudy]
     scratch: object  # an untracked study's folder lasts as long as this does
     destination: Destination | None
@@ -54,6 +53,14 @@ class ModelResult:
     @property
     def name(self) -> str:
         return self.stored.record.model
+
+    @property
+    def plan(self) -> StudyPlan:
+        return next(plan for plan in self.plans() if plan.record.model == self.name)
+
+    @property
+    def run_id(self) -> str | None:
+        return self.destination.run_id(self.stored.folder) if self.destination else None
 
     @property
     def data(self) -> DataSummary:
@@ -254,13 +261,9 @@ class RunResult(Mapping[str, ModelResult]):
         """Every model's held-out predictions."""
         return pd.concat([result.predictions for result in self.values()], ignore_index=True)
 
-    @autologging_paused()
     def report(self, path: str | Path | None = None, *, force: bool = False) -> "Report":
         """The report, which a notebook shows. With a `path` it is saved, as by `knndt report`."""
-        page = render_report(self._studies)
-        if path:
-            Output.claim(Path(path), "report", force=force, comment=MARKUP_COMMENT).write(page)
-        return Report(page)
+        return report_of(self._studies, path, force)
 
     @property
     def leaderboard(self) -> pd.DataFrame:
@@ -296,3 +299,11 @@ class Report:
     def _repr_html_(self) -> str:
         """In a frame, so that its styles stay out of the notebook."""
         return f'<iframe sandbox srcdoc="{html.escape(self.html)}" width="100%" height="800"></iframe>'
+
+
+@autologging_paused()
+def report_of(studies: Sequence[FinishedStudy], path: str | Path | None, force: bool) -> Report:
+    page = render_report(studies)
+    if path:
+        Output.claim(Path(path), "report", force=force, comment=MARKUP_COMMENT).write(page)
+    return Report(page)

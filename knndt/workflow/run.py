@@ -1,16 +1,14 @@
 """A run from start to end, for `knndt run` and `knndt.run` alike."""
 
 import threading
-from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from knndt.config.schema import Config
-from knndt.records.study import StudyRecord
+from knndt.config.suite import Suite
+from knndt.errors import RunError, UserError, listing
 from knndt.reporting.progress import Progress
-from knndt.reporting.retired import retired_note
-from knndt.store.folder import FinishedStudy
+from knndt.store.folder import FinishedStudy, StudyFolder
 from knndt.store.workspace import Workspace
 from knndt.tracking.autologging import autologging_paused
 from knndt.tracking.destination import Destination
@@ -20,7 +18,8 @@ from knndt.tracking.uploader import Uploader
 if TYPE_CHECKING:
     import pandas as pd
 
-    from knndt.search.plan import StudyPlan
+    from knndt.workflow.launch import DatasetPlan
+    from knndt.workflow.suite import Failure
 
 # The warnings filter and BLAS's thread count belong to the whole process, so its runs take turns.
 _TURN = threading.RLock()
@@ -28,16 +27,32 @@ _TURN = threading.RLock()
 
 @dataclass(frozen=True)
 class FinishedRun:
-    """The lists have an item for each study."""
-
-    plans: "list[StudyPlan]"
-    studies: list[FinishedStudy]
-    run_ids: list[str | None]
+    by_config: list[list[FinishedStudy]]
+    plan: "DatasetPlan | None"  # of a single dataset; a suite keeps no table
+    failures: "dict[str, Failure]"
     tracking: Outcome
+
+    @property
+    def studies(self) -> list[FinishedStudy]:
+        return [study for own in self.by_config for study in own]
+
+    def failure(self) -> UserError | RunError | None:
+        """It names each dataset that failed, with the cause."""
+        if not self.failures:
+            return None
+        by_cause: dict[str, list[str]] = {}
+        for name, failure in self.failures.items():
+            by_cause.setdefault(failure.message, []).append(name)
+        total = len(self.failures) + len({study.record.dataset for study in self.studies})
+        lines = [f"{len(self.failures)} of {total} datasets failed."]
+        lines += [f"{listing(names, len(names))}: {cause}" for cause, names in by_cause.items()]
+        lines += filter(None, [self.tracking.error])
+        are_mistakes = all(failure.is_mistake for failure in self.failures.values())
+        return (UserError if are_mistakes else RunError)("\n".join(lines))
 
 
 def run_studies(
-    configs: Sequence[Config],
+    suite: Suite,
     workspace: Workspace,
     destination: Destination | None,
     progress: Progress,
@@ -47,16 +62,34 @@ def run_studies(
     test_frame: "pd.DataFrame | None" = None,
 ) -> FinishedRun:
     """Without a destination, nothing is logged or drawn. `every_model` is false if the user picked some."""
-    outcome = Outcome()
-    with _TURN, autologging_paused(), Uploader(destination) if destination else nullcontext() as uploader:
-        from knndt.workflow.launch import launch, plan_datasets  # while the uploader imports MLflow
+    outcome, configs = Outcome(), suite.configs
+    with _TURN, autologging_paused(), ExitStack() as stack:
+        uploader = stack.enter_context(Uploader(destination)) if destination else None
+        # These load while the uploader starts.
+        from joblib import cpu_count
 
-        datasets = plan_datasets(configs, workspace, progress, frame, test_frame)
-        plans = [plan for dataset in datasets for plan in dataset.studies]
-        needed = [own for plan in plans for own in (plan, plan.source) if own]
-        _mark_current([plan.record for plan in needed], workspace, every_model, progress)
+        from knndt.parallel.cluster import connect
+        from knndt.workflow.launch import Launcher, plan_dataset
+        from knndt.workflow.suite import Failure, SuiteRun
+        from knndt.workflow.surroundings import set_for_studies
+
+        def notify(folder: StudyFolder) -> None:
+            if uploader:
+                uploader.notify(folder)
+                if problem := uploader.problem():
+                    progress.say_once(f"{problem} The study goes on in the workspace.", "yellow")
+
+        stack.enter_context(set_for_studies(progress))
+        plan = plan_dataset(configs[0], workspace.root, frame, test_frame) if suite.is_single else None
+        configured: dict[str, set[str]] = {}
+        for config in configs if every_model else ():
+            configured.setdefault(str(config.name), set()).update(config.models)
+        jobs = next((config.jobs for config in configs if config.jobs), None) or cpu_count()
+        cluster = stack.enter_context(connect(scheduler)) if scheduler else None
+        launcher = Launcher(workspace, progress, jobs, destination, notify, cluster, configured)
+        failures = {name: Failure.of(error) for name, error in suite.refused.items()}
         try:
-            studies = launch(datasets, workspace, uploader, progress, configs[0].jobs, scheduler)
+            studies = [launcher.complete(plan)] if plan else SuiteRun(launcher, failures).complete(configs)
             if uploader:
                 with progress.bar("MLflow", "logging the last runs"):
                     outcome = uploader.finish()
@@ -65,22 +98,7 @@ def run_studies(
             raise
     if destination:
         say_held_back(outcome, destination, progress)
-    run_ids = [destination.run_id(study.folder) if destination else None for study in studies]
-    return FinishedRun(plans, studies, run_ids, outcome)
-
-
-def _mark_current(
-    records: Sequence[StudyRecord], workspace: Workspace, every_model: bool, progress: Progress
-) -> None:
-    asked = {(record.dataset, record.model) for record in records if not record.replay}
-    for dataset in sorted({dataset for dataset, _ in asked}):
-        for folder in workspace.folders_of(dataset):
-            model = folder.record.model
-            if (dataset, model) in asked:
-                folder.mark_current(True)
-            elif every_model and folder.is_current and not folder.record.replay:
-                folder.mark_current(False)
-                progress.say_once(f"{dataset}: {retired_note(folder.record)}")
+    return FinishedRun(studies, plan, failures, outcome)
 
 
 def say_held_back(outcome: Outcome, destination: Destination, progress: Progress) -> None:
