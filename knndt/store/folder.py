@@ -159,9 +159,9 @@ class StudyFolder:
     def last_run_file(self) -> Path:
         return self.path / "last-run"
 
-    def trials(self, start: int = 0) -> list[Trial]:
+    def trials(self, start: int = 0, most: int | None = None) -> list[Trial]:
         """The finished trials from number `start` on. Safe while the study is running."""
-        return read_trials(self.journal, start)
+        return read_trials(self.journal, start, most)
 
     def result_files(self, trials: int) -> ResultFiles:
         return ResultFiles(self.path / f"after-{trials}-trials")

@@ -16,7 +16,7 @@ from knndt.store.files import whole_lines
 TRIAL_NUMBER = re.compile(rb'"user_attrs": ?\{"number": ?(\d+)')
 
 
-def read_trials(journal: Path, start: int = 0) -> list[Trial]:
+def read_trials(journal: Path, start: int = 0, most: int | None = None) -> list[Trial]:
     lines: list[bytes] = []
     for line in whole_lines(journal):
         if (number := _trial_number(line)) > len(lines):
@@ -24,7 +24,7 @@ def read_trials(journal: Path, start: int = 0) -> list[Trial]:
         if number == len(lines):
             lines.append(line)
     with reading(journal):
-        return [Trial.model_validate(json.loads(line)["user_attrs"]) for line in lines[start:]]
+        return [Trial.model_validate(json.loads(line)["user_attrs"]) for line in lines[start:][:most]]
 
 
 def sound_start(journal: Path) -> tuple[int, int, bool]:

@@ -15,6 +15,8 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import urlparse
 
+from knndt.store.folder import StudyName
+from knndt.tracking import trial_artifacts
 from knndt.tracking.databases import Database, Row
 from knndt.tracking.destination import digest
 from knndt.tracking.registry_tables import RegistryTables
@@ -56,13 +58,14 @@ IS_OURS = f"run_uuid IN (SELECT run_uuid FROM tags WHERE key = '{KEY}')"
 OWN_TAGS = (KEY, VERSION, ORDER, STUDIES, SHOWN, CURRENT, "kind")
 
 _study_digest = cache(digest)
+_study_folder = cache(lambda *name: StudyName(*name).folder)
 
 
 def _new_id(experiment_id: str, run: Run) -> str:
     """Always the same for the same run, so that a second writer, or a second try, adds nothing."""
     if "trial" in run.tags:
-        # Neighbouring ids keep a batch in a few pages of each index.
-        return f"{_study_digest(experiment_id + run.tags['study'])[:24]}{int(run.tags['trial']):08x}"
+        # Neighbouring ids keep a batch in a few pages of each index. Short, as 150 rows and keys repeat one.
+        return f"{_study_digest(experiment_id + run.tags['study'])[:11]}{int(run.tags['trial']):05x}"
     if run.tags[KEY].startswith("study/"):
         experiment_id = "1"  # people note these ids, so they outlast a rebuild that numbers experiments anew
     return digest(experiment_id + run.tags["study"] + run.tags[KEY])
@@ -77,8 +80,10 @@ def _metric_row(run_id: str, name: str, value: float, timestamp: int, step: int 
 
 
 class BulkStore(RegistryTables):
-    def __init__(self, database: Database, artifact_root: Path) -> None:
+    def __init__(self, database: Database, artifact_root: Path, holds_studies: bool = False) -> None:
+        """If the root `holds_studies`, trials' pictures are drawn from those when they are asked for."""
         self._database = database
+        self._draws_late = holds_studies and trial_artifacts.is_installed()
         self._root = artifact_root
         self._root_uri = artifact_root.as_uri()
 
@@ -89,11 +94,13 @@ class BulkStore(RegistryTables):
             if old != self._root_uri:
                 files = f"{old}/{experiment.id}/"
                 with self._database.transaction():
-                    self._database.execute(
-                        "UPDATE runs SET artifact_uri = ? || substr(artifact_uri, ?) "
-                        f"WHERE experiment_id = ? AND substr(artifact_uri, 1, ?) = ? AND {IS_OURS}",
-                        *(self._root_uri, len(old) + 1, int(experiment.id), len(old) + 1, f"{old}/"),
-                    )
+                    for spelt in (str, trial_artifacts.on_demand):
+                        was, now = spelt(f"{old}/"), spelt(f"{self._root_uri}/")
+                        self._database.execute(
+                            "UPDATE runs SET artifact_uri = ? || substr(artifact_uri, ?) "
+                            f"WHERE experiment_id = ? AND substr(artifact_uri, 1, ?) = ? AND {IS_OURS}",
+                            *(now, len(was) + 1, int(experiment.id), len(was), was),
+                        )
                     for column in ("source", "storage_location"):  # of registered models
                         self._database.execute(
                             f"UPDATE model_versions SET {column} = ? || substr({column}, ?) "
@@ -182,9 +189,7 @@ class BulkStore(RegistryTables):
         latest: list[Row] = []
         earlier: list[Row] = []
         for run_id, run in runs:
-            place = f"{experiment}/{run_id}/artifacts"
-            save_artifacts(run.artifacts, f"{self._root}/{place}")
-            uri = f"{self._root_uri}/{place}"
+            uri = self._store_artifacts(experiment, run_id, run)
             rows[INSERT_RUN].append((run_id, run.name, run.status, run.start, run.end, uri, experiment))
             rows[INSERT_PARAM] += [(run_id, key, value) for key, value in run.params.items()]
             rows[SET_TAG] += [(run_id, key, value) for key, value in run.tags.items()]
@@ -205,6 +210,14 @@ class BulkStore(RegistryTables):
                 if run.dataset:
                     self._link_dataset(experiment, run_id, run.dataset)
 
+    def _store_artifacts(self, experiment: int, run_id: str, run: Run) -> str:
+        if self._draws_late and "trial" in run.tags:
+            study = _study_folder(run.tags["dataset"], run.tags["model"], run.tags["study"])
+            return trial_artifacts.on_demand(f"{self._root_uri}/studies/{study}/trials/{run.tags['trial']}")
+        place = f"{experiment}/{run_id}/artifacts"
+        save_artifacts(run.artifacts, f"{self._root}/{place}")
+        return f"{self._root_uri}/{place}"
+
     def _link_dataset(self, experiment: int, run_id: str, dataset: DatasetInput) -> None:
         self._database.execute(
             """INSERT INTO datasets (dataset_uuid, experiment_id, name, digest, dataset_source_type,
@@ -224,7 +237,7 @@ class BulkStore(RegistryTables):
 
         address = urlparse(stored.artifact_uri)
         if address.scheme != "file":
-            return True  # a server in front of this database keeps them
+            return True  # they are drawn on demand, or a server in front of this database keeps them
         folder = Path(url2pathname(address.path))
         return all((folder / name).exists() for name in run.artifacts)
 

@@ -38,7 +38,7 @@ def open_store(destination: Destination) -> Store:
     if destination.backend == "postgresql":
         root = destination.artifact_root
         return BulkStore(PostgreSQL(destination.uri), root)
-    store = BulkStore(SQLite(destination.file), destination.artifact_root)
+    store = BulkStore(SQLite(destination.file), destination.artifact_root, destination.is_own)
     store.follow_move()
     return store
 

@@ -120,8 +120,15 @@ def _of_trial(trial: Trial, record: StudyRecord, note: str) -> Run:
         run.tags |= {"error": trial.error[:LONGEST_VALUE], NOTE: descriptions.of_failed_trial(trial)}
     else:
         run.metrics = _trial_metrics(trial, record)
-        run.artifacts = {PICTURE: partial(curves_svg, trial.curves, trial.scores, record, name)}
+        run.artifacts = trial_artifacts(trial, record)
     return run
+
+
+def trial_artifacts(trial: Trial, record: StudyRecord) -> dict[str, Artifact]:
+    def picture() -> str:
+        return curves_svg(trial.curves, trial.scores, record, short_name(trial.params, record))
+
+    return {} if trial.error is not None else {PICTURE: picture}
 
 
 def _trial_metrics(trial: Trial, record: StudyRecord) -> Scores:

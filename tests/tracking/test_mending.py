@@ -106,7 +106,7 @@ def test_sync_rebuilds_a_lost_store(own):
 
 def test_sync_restores_deleted_runs_and_missing_artifacts(destination):
     publish(destination)
-    deleted, stripped, *_ = of_kind(destination, "trial")
+    deleted, stripped = of_kind(destination, "trial")[0], of_kind(destination, "ablation")[0]
     client_of(destination).delete_run(deleted.info.run_id)
     get_artifact_repository(stripped.info.artifact_uri, uri_of(destination)).delete_artifacts("curves.svg")
     assert sync(destination).written == 2
@@ -134,7 +134,7 @@ def test_a_moved_or_copied_workspace_works_and_leaves_its_old_place_alone(own, t
     publish(moved, moved.workspace.folders()[1:])
     assert_each_run_once(moved)
     for run in runs_in(moved):
-        assert run.info.artifact_uri.startswith(moved.workspace.root.as_uri())
+        assert moved.workspace.root.as_uri().removeprefix("file") in run.info.artifact_uri
         assert "curves.svg" in artifacts(moved, run)
     delete_runs(moved, moved.workspace.folders())
     assert files_under(own.workspace.root) == left

@@ -116,7 +116,8 @@ def every_field(destination):
     for run in runs:
         info = dict(run.info)
         home, run_id = experiments[info.pop("experiment_id")], info.pop("run_id")
-        assert info.pop("artifact_uri") == f"{home.artifact_location}/{run_id}/artifacts"
+        place = info.pop("artifact_uri")
+        assert place == f"{home.artifact_location}/{run_id}/artifacts" or place.startswith("knndt:")
         fields[names[run_id]] = {
             "info": info | {"experiment": home.name},
             "params": run.data.params,

@@ -59,7 +59,7 @@ def test_trials_appear_while_their_study_runs(own):
     knn.folder.journal.write_bytes(journal[:-20])  # the last trial is still being written
     with Uploader(own) as uploader:
         uploader.notify(knn.folder)
-        wait_for(lambda: len(list(own.workspace.mlruns.glob("*/*/artifacts/curves.svg"))) == 2)
+        wait_for(lambda: own.file.exists() and own.file.stat().st_size)
         wait_for(lambda: len(runs_in(own)) == 2)
         knn.folder.journal.write_bytes(journal)
         knn.files.result.write_bytes(result)
