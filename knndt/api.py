@@ -19,8 +19,8 @@ from knndt.data.loading import load_dataset
 from knndt.data.options import DataOptions
 from knndt.errors import UserError, unknown
 from knndt.reporting.characteristics import CharacteristicsTable
+from knndt.reporting.comparison import Comparison
 from knndt.reporting.evaluation import EvaluationResult
-from knndt.reporting.leaderboard import flat_rows
 from knndt.reporting.progress import Progress
 from knndt.search.plan import StudyPlan, plan_studies
 from knndt.store.folder import FinishedStudy
@@ -105,9 +105,26 @@ def run(
     return SuiteResult(datasets, {name: failure.message for name, failure in ran.failures.items()})
 
 
-def compare(*datasets: str, workspace: str | Path = ".") -> pd.DataFrame:
-    """The leaderboard of a workspace: a row per dataset and model."""
-    return pd.DataFrame(flat_rows(Workspace.at(workspace).require_leaderboard(datasets)))
+def compare(
+    *datasets: str,
+    workspace: str | Path = ".",
+    wide: bool = False,
+    metric: str | None = None,
+    diagram: str | Path | None = None,
+    format: str | None = None,
+    force: bool = False,
+) -> pd.DataFrame | str:
+    """The leaderboard of a workspace, as `knndt compare` gives it: a row per dataset and model.
+
+    wide: a row per dataset instead, and a column per model.
+    metric: compare by this, and not by what picked the winners.
+    diagram: also save a critical-difference diagram here, as .svg, .pdf or .png.
+    format: "markdown" or "latex" returns text with the verdicts, and "csv" the table as text.
+    """
+    board = Comparison.of(Workspace.at(workspace).require_leaderboard(datasets), metric, wide, warnings.warn)
+    if diagram:
+        board.save_diagram(Path(diagram), force)
+    return board.text(format) if format else pd.DataFrame(board.rows())
 
 
 def evaluate(

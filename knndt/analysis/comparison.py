@@ -1,28 +1,13 @@
 """Models against each other on one dataset."""
 
 from collections.abc import Sequence
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 from knndt.analysis.intervals import Performance
+from knndt.analysis.seeds import Assessed, every_seed, pool, pooled_scores
 from knndt.errors import UserError, listing
 from knndt.metric_names import loss_sign
-from knndt.records.checks import Checks
-from knndt.records.results import Estimate, HeldOut, Result
-from knndt.records.study import StudyRecord
-
-
-class Assessed(Protocol):
-    @property
-    def record(self) -> StudyRecord: ...
-
-    @property
-    def result(self) -> Result: ...
-
-    @property
-    def checks(self) -> Checks: ...
-
-    def held_out(self) -> HeldOut: ...
-
+from knndt.records.results import Estimate
 
 S = TypeVar("S", bound=Assessed)
 
@@ -55,22 +40,40 @@ def paired_groups(studies: Sequence[S]) -> list[list[S]]:
     return groups
 
 
-def leader(studies: Sequence[S]) -> S:
+def leader(studies: Sequence[S], metric: str | None = None) -> S:
     """The one of a dataset's studies that stands for it. A reference model leads only if alone."""
-    return best_scoring([study for study in studies if not study.record.traits.reference] or studies)
+    return best_scoring([study for study in studies if not study.record.traits.reference] or studies, metric)
 
 
-def best_scoring(studies: Sequence[S]) -> S:
+def best_scoring(studies: Sequence[S], metric: str | None = None) -> S:
+    """By `metric`, or else by their objective."""
     if not all(are_paired(studies[0], study) for study in studies):
         models = listing(study.record.model for study in studies)
         raise UserError(f"These models were evaluated in different ways: {models}. Name one with --model.")
-    metric = studies[0].record.protocol.metric
-    return min(studies, key=lambda study: loss_sign(metric) * study.result.headline[metric].value)
+    by = metric or studies[0].record.protocol.metric
+    return min(studies, key=lambda study: loss_sign(by) * pooled_scores(study)[by].value)
+
+
+def in_subtraction_order(first: S, second: S) -> list[S]:
+    """A difference is the model that tables list first minus the other, and a reference always comes second.
+
+    Who won plays no part, so a sign means the same on every dataset.
+    """
+    return sorted([first, second], key=lambda study: (study.record.traits.reference, study.record.order))
 
 
 def difference(first: Assessed, second: Assessed, metric: str) -> Estimate:
-    """The first's headline score minus the second's, for studies that are paired."""
-    return _performance(second).change(_performance(first), metric)
+    """The first's headline score minus the second's, for paired studies, over the seeds that both have."""
+    return pool(
+        [
+            _performance(theirs).change(_performance(ours), metric)
+            for ours in every_seed(first)
+            for theirs in every_seed(second)
+            if ours.record.protocol.seed == theirs.record.protocol.seed and are_paired(ours, theirs)
+        ]
+        # Paired studies need share no seed: splits by time or site do not depend on it.
+        or [_performance(second).change(_performance(first), metric)]
+    )
 
 
 def _performance(study: Assessed) -> Performance:

@@ -8,7 +8,8 @@ from math import comb
 
 import numpy as np
 
-from knndt.analysis.comparison import Assessed, paired_groups
+from knndt.analysis.comparison import paired_groups
+from knndt.analysis.seeds import Assessed, pooled_scores
 from knndt.metric_names import loss_sign
 from knndt.records import Evaluation
 from knndt.records.data import DataSummary
@@ -38,27 +39,59 @@ class Ranking:
     mean_ranks: dict[str, float]  # best first
     friedman_p: float | None  # for three or more models, given enough datasets
     pairs: list[PairTest]  # empty with too few datasets, or where Friedman's test found nothing
+    left_out: list[str]  # the datasets that lack a ranked model, and the models that some dataset lacks
+
+    @property
+    def clear_pairs(self) -> list[tuple[str, str]]:
+        """The better and the worse model of each significant test."""
+        return [(test.ahead, test.behind) for test in self.pairs if test.p < SIGNIFICANCE]
+
+    def cliques(self) -> list[list[str]]:
+        """The largest sets of models in which no two clearly differ, in the order of their ranks.
+
+        They need not be neighbours in rank, as each pair has a test of its own.
+        """
+        sets = {frozenset(self.mean_ranks)}
+        for pair in self.clear_pairs:
+            sets = {own - {model} if own >= set(pair) else own for own in sets for model in pair}
+            sets = {own for own in sets if not any(own < other for other in sets)}
+        order = list(self.mean_ranks)
+        places = sorted(sorted(map(order.index, own)) for own in sets if len(own) > 1)
+        return [[order[place] for place in own] for own in places]
 
 
-def rankings(studies: Sequence[Assessed]) -> list[Ranking]:
-    """One ranking for each metric and protocol under which the same models ran on several datasets."""
+def rankings(studies: Sequence[Assessed], by: str | None = None) -> list[Ranking]:
+    """One ranking for each metric and protocol under which the same models ran on several datasets.
+
+    The metric is `by`, or else each dataset's objective.
+    """
     scores: dict[tuple[str, Evaluation], dict[str, dict[str, float]]] = {}
     summaries = {}
     for block in paired_groups(studies):
         record = block[0].record
-        metric = record.protocol.metric
+        metric = by or record.protocol.metric
         if len(block) > 1:
             summaries[record.dataset] = record.data
             scores.setdefault((metric, record.protocol.evaluation), {})[record.dataset] = {
-                study.record.model: study.result.headline[metric].value for study in block
+                study.record.model: pooled_scores(study)[metric].value for study in block
             }
     ranked = [
         rank(metric, evaluation, own, _by_table({name: summaries[name] for name in own}))
         for (metric, evaluation), own in scores.items()
-        if len(own) > 1
+        if _rankable(own)
     ]
-    ranked.sort(key=lambda ranking: -len(ranking.datasets))
-    return [ranking for ranking in ranked if len(ranking.mean_ranks) > 1]
+    return sorted(ranked, key=lambda ranking: -len(ranking.datasets))
+
+
+def _rankable(scores: dict[str, dict[str, float]]) -> list[str]:
+    """The models that make the largest complete table, so that one failed study costs a row, not a model."""
+    present = [set(own) for own in scores.values()]
+
+    def size(models: list[str]) -> int:
+        return max(len(models) - 1, 0) * (sum(own.issuperset(models) for own in present) - 1)
+
+    largest = max((sorted(own) for own in (set.intersection(*present), *present)), key=size)
+    return largest if size(largest) else []
 
 
 def _by_table(summaries: dict[str, DataSummary]) -> list[list[str]]:
@@ -100,8 +133,11 @@ def _categorical_columns(data: DataSummary) -> Counter[str]:
 def rank(
     metric: str, evaluation: Evaluation, scores: dict[str, dict[str, float]], datasets: list[list[str]]
 ) -> Ranking:
-    """Rank the models that every entry of `scores` has. Each of `datasets` counts once, by its mean."""
-    models = sorted(set.intersection(*(set(own) for own in scores.values())))
+    """`scores` is by dataset, then model. Each of `datasets` counts once, by its mean."""
+    models = _rankable(scores)
+    incomplete = [name for name, own in scores.items() if not own.keys() >= set(models)]
+    left_out = [*incomplete, *sorted({model for own in scores.values() for model in own} - set(models))]
+    datasets = [kept for names in datasets if (kept := [name for name in names if name not in incomplete])]
     losses = loss_sign(metric) * np.array(
         [[np.mean([scores[name][model] for name in names]) for model in models] for names in datasets]
     )
@@ -113,11 +149,11 @@ def rank(
     ranks = (len(models) + 1 + np.sign(gaps).sum(axis=2)) / 2
     mean_ranks = dict(sorted(zip(models, ranks.mean(axis=0).tolist(), strict=True), key=lambda item: item[1]))
     friedman_p, pairs = None, []
-    if evaluation != "cv" and len(models) > 1 and len(datasets) >= fewest_datasets(len(models)):
+    if evaluation != "cv" and len(datasets) >= fewest_datasets(len(models)):
         friedman_p = _friedman(ranks) if len(models) > 2 else None
         if friedman_p is None or friedman_p < SIGNIFICANCE:
             pairs = _pair_tests(models, gaps)
-    return Ranking(metric, evaluation, datasets, mean_ranks, friedman_p, pairs)
+    return Ranking(metric, evaluation, datasets, mean_ranks, friedman_p, pairs, left_out)
 
 
 def fewest_datasets(models: int) -> int:

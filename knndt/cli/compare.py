@@ -1,5 +1,6 @@
 """`knndt compare`."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Option
@@ -9,23 +10,37 @@ from knndt.cli import options as shared
 
 def compare(
     datasets: shared.Datasets = None,
+    wide: Annotated[
+        bool, Option("--wide", help="A row per dataset and a column per model, with the winners in bold.")
+    ] = False,
+    metric: Annotated[
+        str | None, Option(metavar="NAME", help="Compare by this metric. Default: what picked the winners.")
+    ] = None,
+    diagram: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Also draw a critical-difference diagram: .svg, .pdf or .png."),
+    ] = None,
     form: Annotated[Literal["table", "json", "csv", "markdown", "latex"], Option("--format")] = "table",
+    force: shared.Force = False,
     workspace: shared.WorkspaceDir = shared.HERE,
     tracking_uri: shared.TrackingUri = None,
     as_json: shared.Json = False,
 ) -> None:
-    """Show the leaderboard across datasets, with verdicts and ranks."""
-    from knndt.reporting import leaderboard, terminal
+    """Say which model is best, on each dataset and over all of them."""
+    from knndt.reporting.comparison import Comparison
+    from knndt.reporting.leaderboard import entry
     from knndt.reporting.progress import Progress, plain_console
+    from knndt.reporting.terminal import show_blocks
 
-    destination = shared.destination_of(workspace, tracking_uri)
-    studies = destination.workspace.require_leaderboard(datasets or (), Progress().say)
+    destination, say = shared.destination_of(workspace, tracking_uri), Progress().say
+    board = Comparison.of(destination.workspace.require_leaderboard(datasets or (), say), metric, wide, say)
+    if diagram:
+        board.save_diagram(diagram, force)
+        say(f"Wrote {diagram}.")
     if as_json or form == "json":
-        shared.print_json([leaderboard.entry(study, destination.run_id(study.folder)) for study in studies])
+        entries = (entry(study, destination.run_id(study.folder)) for study in board.studies)
+        shared.print_json(board.rows() if wide else list(entries))
     elif form == "table":
-        terminal.show_leaderboard(plain_console(), studies)
-    elif form == "csv":
-        print(leaderboard.as_csv(studies), end="")
+        show_blocks(plain_console(), [*board.answer(), "", *board.tables(), *board.remarks()])
     else:
-        write = leaderboard.as_markdown if form == "markdown" else leaderboard.as_latex
-        print(write(leaderboard.score_tables(studies), terminal.remarks(studies)), end="")
+        print(board.text(form), end="")

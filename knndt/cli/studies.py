@@ -1,6 +1,5 @@
 """`knndt run`."""
 
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -121,22 +120,9 @@ def _show_plans(suite: "Suite", workspace: "Workspace", as_json: bool) -> None:
 
 
 def _show_closing(studies: "list[FinishedStudy]", workspace: Path, store: str | None) -> None:
+    from knndt.reporting.closing import closing
     from knndt.reporting.progress import plain_console
-    from knndt.reporting.terminal import show_leaderboard, show_lines, winner_lines
+    from knndt.reporting.terminal import show_blocks
 
-    console = plain_console()
-    show_lines(console, ["", *(line for study in studies for line in winner_lines(study)), ""])
-    show_leaderboard(console, studies)
-    if searches := [study for study in studies if not study.record.replay]:
-        where = [] if workspace == shared.HERE else ["--workspace", str(workspace)]
-        dataset = searches[0].record.dataset
-        models = [study.record.model for study in searches if study.record.dataset == dataset]
-        steps = {
-            "browse the runs": ["ui", *(["--tracking-uri", store] if store else [])],
-            "one file to send": ["report", "-o", "report.html"],
-            "the best config and model": ["export", dataset, "-o", "best"],
-        }
-        if len(models) > 1:
-            steps[f"or one of {', '.join(models)}"] = ["export", dataset, "--model", models[0], "-o", "one"]
-        typed = [f"  {shlex.join(['knndt', *words, *where]):<48} # {what}" for what, words in steps.items()]
-        show_lines(console, ["", "Next:", *typed])
+    where = [] if workspace == shared.HERE else ["--workspace", str(workspace)]
+    show_blocks(plain_console(), closing(studies, where, store))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from knndt.analysis.clinical import calibration
+from knndt.analysis.seeds import pooled_scores
 from knndt.metric_names import LABELS, METRICS
 from knndt.records.results import Estimate
 from knndt.reporting.evaluation import Rows, side_by_side, subgroup_rows
@@ -35,7 +36,7 @@ def external_in_full(studies: Sequence[FinishedStudy]) -> dict[str, Rows]:
     return {
         f"{study.record.model} on {found.source} ({found.rows:,} rows)": side_by_side(
             {
-                HEADLINE_WORDS[study.record.headline]: study.result.headline | calibration_of(study),
+                HEADLINE_WORDS[study.record.headline]: pooled_scores(study) | calibration_of(study),
                 "external": found.scores,
             }
         )
@@ -54,7 +55,7 @@ def _at_threshold(studies: Sequence[FinishedStudy]) -> Rows:
         [
             study.record.model,
             number(study.result.threshold or 0),
-            *(with_interval(study.result.headline[name]) for name in names),
+            *(with_interval(pooled_scores(study)[name]) for name in names),
         ]
         for study in studies
     ]
@@ -69,7 +70,7 @@ def _external(studies: Sequence[FinishedStudy]) -> Rows:
         names = shown_metrics(record)[:2] + ["recall", "specificity"] * (study.result.threshold is not None)
         names = list(dict.fromkeys(names + ["observed_expected"] * (record.data.positive is not None)))
         for rows_of, own in (
-            (HEADLINE_WORDS[record.headline], study.result.headline | calibration_of(study)),
+            (HEADLINE_WORDS[record.headline], pooled_scores(study) | calibration_of(study)),
             ("external", scores),
         ):
             rows.append(

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len
 
+from knndt.reporting.markup import marked
 from knndt.reporting.progress import printable
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    cells = [[printable(cell).replace("\n", " ") for cell in row] for row in rows]
+    cells = [[printable(marked(cell)).replace("\n", " ") for cell in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     return [
         "  ".join(

@@ -1,6 +1,5 @@
 """The columns of paired studies in order of importance, the same for figures and tables."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from knndt.metric_names import loss_sign
@@ -29,19 +28,15 @@ def importance_series(studies: Sequence[FinishedStudy]) -> Series:
 
 
 def ranked_columns(series: Series) -> list[str]:
-    """By mean rank over the methods, whose units differ."""
-    ranks: dict[str, float] = {}
-    for method, by_model in series.items():
+    """Largest first by the first method, summed over the models. The later methods break ties."""
+    sizes: dict[str, list[float]] = {}
+    for place, (method, by_model) in enumerate(series.items()):
         for values in by_model.values():
-            sizes = {name: abs(value) if method == "linear" else value for name, value in values.items()}
-            ties, above = Counter(sizes.values()), 0
-            mid_rank = {}
-            for size in sorted(ties, reverse=True):
-                mid_rank[size] = above + ties[size] / 2
-                above += ties[size]
-            for name, size in sizes.items():
-                ranks[name] = ranks.get(name, 0.0) + mid_rank[size] / len(by_model)
-    return sorted(ranks, key=ranks.__getitem__)
+            for name, value in values.items():
+                sizes.setdefault(name, [0.0] * len(series))[place] += (
+                    abs(value) if method == "linear" else value
+                )
+    return sorted(sizes, key=sizes.__getitem__, reverse=True)
 
 
 def ablated_columns(studies: Sequence[FinishedStudy]) -> list[str]:

@@ -17,6 +17,13 @@ def printable(text: object) -> str:
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", str(text))
 
 
+def duration(seconds: float) -> str:
+    for unit, size in (("h", 3600), ("min", 60), ("s", 1), ("ms", 1e-3)):
+        if seconds >= (2 * size if size > 1 else size):
+            return f"{seconds / size:.{int(seconds < 10 * size)}f} {unit}"
+    return f"{seconds * 1000:.2f} ms"
+
+
 def plain_console(*, stderr: bool = False, quiet: bool = False) -> Console:
     """A console that reads no markup into users' text."""
     console = Console(

@@ -17,6 +17,8 @@ from knndt.reporting.catalogue import FigureKind
 from knndt.reporting.gallery import Pictures, pictures
 from knndt.reporting.labels import in_full
 from knndt.reporting.methods import methods_paragraph
+from knndt.reporting.overall import ranking_verdict
+from knndt.reporting.rank_diagram import diagram_uri
 from knndt.store.folder import FinishedStudy
 
 MOST_RULE_LINES = 60
@@ -126,6 +128,8 @@ def _template() -> Template:
     environment.globals.update(
         tables=report_tables,
         verdicts=verdicts,
+        ranking_verdict=ranking_verdict,
+        diagram_uri=diagram_uri,
         metrics=METRICS,
         overview=overview,
         in_full=in_full,

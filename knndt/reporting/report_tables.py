@@ -9,6 +9,7 @@ from typing import Any
 from knndt.analysis.comparison import leader
 from knndt.analysis.effects import best_by, win_counts
 from knndt.analysis.intervals import excludes_zero
+from knndt.analysis.seeds import pooled_baseline, pooled_scores
 from knndt.errors import listing
 from knndt.metric_names import METRICS, METRICS_BY_TASK, loss_sign
 from knndt.models.calibration import CLIP
@@ -20,7 +21,7 @@ from knndt.reporting.check_tables import calibration_rows, check_tables, externa
 from knndt.reporting.evaluation import Rows
 from knndt.reporting.importance_order import METHOD_NAMES, ablated_columns, importance_series, ranked_columns
 from knndt.reporting.labels import complexity_name, in_full, shorten
-from knndt.reporting.verdicts import HEADLINE_WORDS, number, score_caveat, setting
+from knndt.reporting.verdicts import HEADLINE_WORDS, number, score_caveats, setting
 from knndt.search.space import is_number
 from knndt.store.folder import FinishedStudy
 
@@ -155,22 +156,22 @@ def score_tables(studies: Sequence[FinishedStudy]) -> list[Table]:
 
 
 def _scores(studies: Sequence[FinishedStudy]) -> Table:
-    record, baseline = studies[0].record, studies[0].result.baseline
+    record, baseline = studies[0].record, pooled_baseline(studies[0])
     rows: list[list[str | Cell]] = [
         [
             METRICS[metric].label + " (lower is better)" * METRICS[metric].lower_is_better,
-            *(_estimate(study.result.headline[metric]) for study in studies),
+            *(_estimate(pooled_scores(study)[metric]) for study in studies),
             _optional(baseline[metric]),
         ]
         for metric in dict.fromkeys([record.protocol.metric, *METRICS_BY_TASK[record.data.task]])
-        if all(metric in study.result.headline for study in studies)  # format 1 lacks some
+        if all(metric in pooled_scores(study) for study in studies)  # format 1 lacks some
     ]
     knows = "the class shares" if record.data.classes else "the mean"
     return Table(
         f"{HEADLINE_WORDS[record.headline].capitalize()} scores",
         ["Metric", *(study.record.model for study in studies), "Baseline"],
         rows,
-        f"{score_caveat(record)} The baseline knows only {knows}.",
+        f"{' '.join(score_caveats(studies))} The baseline knows only {knows}.",
     )
 
 
@@ -309,8 +310,8 @@ def _ablations(studies: Sequence[FinishedStudy]) -> Table:
 
 def _importances(studies: Sequence[FinishedStudy]) -> Table:
     series = importance_series(studies)
-    names = ranked_columns(series)
     series.pop("ablation", None)  # it has a table of its own
+    names = ranked_columns(series)
     columns = {}
     for method, by_model in series.items():
         show = _alike([value for values in by_model.values() for value in values.values()])

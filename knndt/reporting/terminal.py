@@ -6,30 +6,15 @@ from collections.abc import Sequence
 from rich import box
 from rich.console import Console
 from rich.table import Table
+from rich.text import Text
 
-from knndt.analysis.comparison import by_dataset, paired_groups
-from knndt.analysis.effects import win_counts
-from knndt.analysis.ranking import rankings
 from knndt.config.schema import Config
 from knndt.errors import listing
 from knndt.records import MEMBERS
 from knndt.records.data import DataSummary
 from knndt.records.study import StudyRecord
-from knndt.reporting.check_tables import check_tables
-from knndt.reporting.leaderboard import score_tables
+from knndt.reporting.markup import Best, Block, marked
 from knndt.reporting.progress import printable
-from knndt.reporting.retired import retired_notes
-from knndt.reporting.verdicts import (
-    baseline_warning,
-    cautions,
-    number,
-    pair_verdicts,
-    ranking_verdict,
-    score_caveat,
-    setting,
-    short_name,
-)
-from knndt.store.folder import FinishedStudy
 
 MOST_NAMED = 8
 NARROW = 100
@@ -39,15 +24,28 @@ def show_table(console: Console, rows: Sequence[Sequence[object]]) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for name in rows[0]:
         table.add_column(printable(name), overflow="fold", no_wrap=name in ("kind", "model"))
-    # On a narrow terminal an interval goes under its score, rather than being broken in two.
-    opening = "\n(" if console.width < NARROW else " ("
     for row in rows[1:]:
-        table.add_row(*(re.sub(r" \((?=\S+ to \S+\)$)", opening, printable(cell)) for cell in row))
+        table.add_row(*(_cell(cell, console.width < NARROW) for cell in row))
     console.print(table, "")
+
+
+def _cell(cell: object, is_narrow: bool) -> Text:
+    if isinstance(cell, Best):
+        return Text(marked(cell), style="bold")
+    # On a narrow terminal an interval goes under its score, rather than being broken in two.
+    return Text(re.sub(r" (?=\(\S+ to \S+\)$)", "\n" if is_narrow else " ", printable(cell)))
 
 
 def show_lines(console: Console, lines: Sequence[str]) -> None:
     console.print(printable("\n".join(lines)), soft_wrap=not console.is_terminal)
+
+
+def show_blocks(console: Console, blocks: Sequence[Block]) -> None:
+    for block in blocks:
+        if isinstance(block, str):
+            show_lines(console, [block])
+        else:
+            show_table(console, block)
 
 
 def data_lines(data: DataSummary) -> list[str]:
@@ -113,61 +111,3 @@ def plan_lines(records: Sequence[StudyRecord], trials: Sequence[int]) -> list[st
     notes = dict.fromkeys(note for record in records for note in record.notes)
     plan = f"Trials: {searches}; by {protocol.metric} on {folds}; {assessed}."
     return [f"{first.dataset}: {summary}", *(f"  {line}" for line in (*decisions, *notes, plan))]
-
-
-def duration(seconds: float) -> str:
-    for unit, size in (("h", 3600), ("min", 60), ("s", 1), ("ms", 1e-3)):
-        if seconds >= (2 * size if size > 1 else size):
-            return f"{seconds / size:.{int(seconds < 10 * size)}f} {unit}"
-    return f"{seconds * 1000:.2f} ms"
-
-
-def remarks(studies: Sequence[FinishedStudy]) -> list[str]:
-    """The verdicts that go under a leaderboard."""
-    lines = []
-    for own in by_dataset(studies).values():
-        verdicts = [
-            *pair_verdicts(own),
-            *(baseline_warning(study).strip() for study in own),
-            *(f"Caution: {text}" for text in cautions(own)),
-            *retired_notes(own),
-        ]
-        lines += [f"{own[0].record.dataset}: {verdict}" for verdict in verdicts if verdict]
-    lines += map(ranking_verdict, rankings(studies))
-    return [*lines, *dict.fromkeys(score_caveat(study.record) for study in studies)]
-
-
-def show_leaderboard(console: Console, studies: Sequence[FinishedStudy]) -> None:
-    for table in score_tables(studies):
-        show_table(console, table)
-    for group in paired_groups(studies):
-        for title, table in check_tables(group).items():
-            show_lines(console, [f"{group[0].record.dataset}: {title}"])
-            show_table(console, table)
-    show_lines(console, remarks(studies))
-
-
-def winner_lines(study: FinishedStudy) -> list[str]:
-    record, result = study.record, study.result
-    wins, splits = win_counts(result.outer_params), len(result.outer_params)
-    settings = [f"{name}={setting(value)}" for name, value in result.best_params.items()]
-    metric = record.protocol.metric
-    lines = [
-        f"{record.label}: best of {result.trials:,} is {' '.join(settings) or 'the defaults'}",
-        f"  cv_{metric} {number(result.cv[metric])} (for choosing only); "
-        f"fits in {duration(result.fit_seconds)}, predicts a fold in {duration(result.predict_seconds)}",
-    ]
-    if members := result.best_params.get(MEMBERS):
-        names = "; ".join(short_name(member, record) for member in members)
-        lines[0] = f"{record.label}: the mean of {names}"
-    if record.protocol.evaluation == "nested" and splits > 1 and result.trials > 1:
-        commonest = ", ".join(f"{name}={setting(own[0][0])} ({own[0][1]}×)" for name, own in wins.items())
-        lines.append(f"  Commonest winners in {splits} outer folds: {commonest}")
-    if record.data.positive is not None:
-        lines[1] += f"; positive class {record.data.positive}"
-    if result.failed:
-        cause = next(trial.error for trial in study.trials if trial.error)
-        lines.append(f"  {result.failed:,} trials failed. The first: {cause}")
-    if record.replay:
-        lines.append("  This repeats an exported configuration, so it is not on the leaderboard.")
-    return [*lines, *(f"  {note}" for note in result.notes)]

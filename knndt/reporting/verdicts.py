@@ -1,13 +1,14 @@
 """Results in plain words. Every sentence is plain text, which its reader escapes as it needs."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import combinations
 from typing import Any
 
-from knndt.analysis.comparison import Assessed, are_paired, best_scoring, difference, leader
+from knndt.analysis.comparison import S, are_paired, best_scoring, difference, in_subtraction_order, leader
 from knndt.analysis.intervals import excludes_zero
-from knndt.analysis.ranking import SIGNIFICANCE, PairTest, Ranking, fewest_datasets
-from knndt.errors import UserError, counted, listing, series
+from knndt.analysis.seeds import Assessed, every_seed, pool, pooled_baseline, pooled_scores
+from knndt.errors import UserError, series
 from knndt.metric_names import METRICS, familiar_metric, loss_sign
 from knndt.records import MEMBERS, Params
 from knndt.records.results import Estimate
@@ -43,10 +44,15 @@ def short_name(params: Params, record: StudyRecord) -> str:
     return " ".join(words) or "defaults"
 
 
-def shown_metrics(record: StudyRecord) -> list[str]:
-    """The objective, then the metrics that readers look for first."""
+def shown_metrics(record: StudyRecord, first: str | None = None) -> list[str]:
+    """`first` or the objective, then the metrics that readers look for first."""
     usual = ["roc_auc", "accuracy"] if record.data.task == "classification" else ["rmse", "mae", "r2"]
-    return list(dict.fromkeys([record.protocol.metric, *usual]))[:3]
+    return list(dict.fromkeys([first or record.protocol.metric, *usual]))[:3]
+
+
+def score_name(record: StudyRecord, metric: str) -> str:
+    """Such as `nested Brier score`."""
+    return f"{HEADLINE_WORDS[record.headline]} {METRICS[metric].label}"
 
 
 def study_verdict(study: Assessed) -> str:
@@ -54,10 +60,11 @@ def study_verdict(study: Assessed) -> str:
     record, result = study.record, study.result
     metric = record.protocol.metric
     return (
-        f"{record.model} ({short_name(result.best_params, record)}) has a {HEADLINE_WORDS[record.headline]} "
-        f"{METRICS[metric].label} of {with_interval(result.headline[metric])}, against a baseline of "
-        f"{number(result.baseline[metric])}.{baseline_warning(study)}{_familiar_score(study)}{_external_score(study)}"
-    )
+        f"{record.model} ({short_name(result.best_params, record)}) has a {score_name(record, metric)} "
+        f"of {with_interval(pooled_scores(study)[metric])}, against a baseline of "
+        f"{number(pooled_baseline(study)[metric])}.{baseline_warning(study)}{_familiar_score(study)}"
+        f"{_external_score(study)} {seeds_caveat([study], intervals=False)}"
+    ).rstrip()
 
 
 def _external_score(study: Assessed) -> str:
@@ -71,13 +78,16 @@ def _familiar_score(study: Assessed) -> str:
     metric = familiar_metric(study.record.data.task)
     if metric == study.record.protocol.metric:
         return ""
-    return f" Its {METRICS[metric].label} is {with_interval(study.result.headline[metric])}."
+    return f" Its {METRICS[metric].label} is {with_interval(pooled_scores(study)[metric])}."
 
 
 def doubts(studies: Sequence[Assessed]) -> list[str]:
     """What puts one dataset's scores in doubt. It goes wherever they go."""
     external = (text for study in studies if study.checks.external for text in study.checks.external.cautions)
-    own = (text for study in studies for text in study.result.cautions)
+    # Any seed may raise one, and a second seed's would repeat it with other figures.
+    own = (
+        text for study in studies for text in max((one.result.cautions for one in every_seed(study)), key=len)
+    )
     return list(dict.fromkeys([*studies[0].record.data.cautions, *own, *external]))
 
 
@@ -85,7 +95,7 @@ def cautions(studies: Sequence[Assessed]) -> list[str]:
     """What to know before acting on one dataset's scores."""
     positive = studies[0].record.data.positive
     recalls = {
-        study.record.model: study.result.headline["recall"].value
+        study.record.model: pooled_scores(study)["recall"].value
         for study in studies
         if study.record.data.positive == positive is not None
     }
@@ -97,21 +107,67 @@ def cautions(studies: Sequence[Assessed]) -> list[str]:
     return [*doubts(studies), f"{series(low)} of the rows that have it. {advice}"]
 
 
+def _over_baseline(study: Assessed) -> tuple[bool, bool]:
+    """Whether the model is ahead of the baseline, and whether the difference is clear."""
+    change = pool([one.result.over_baseline for one in every_seed(study)])
+    return loss_sign(study.record.protocol.metric) * change.value < 0, excludes_zero(change)
+
+
+def beats_baseline(study: Assessed) -> bool:
+    return all(_over_baseline(study))
+
+
 def baseline_warning(study: Assessed) -> str:
     """A sentence, after a space, unless the model clearly beats the baseline."""
-    change = study.result.over_baseline
-    if loss_sign(study.record.protocol.metric) * change.value >= 0:
-        return f" {study.record.model} does not beat the baseline."
-    return "" if excludes_zero(change) else f" {study.record.model} does not clearly beat the baseline."
+    is_ahead, is_clear = _over_baseline(study)
+    return (
+        ""
+        if is_ahead and is_clear
+        else f" {study.record.model} does not {'clearly ' * is_ahead}beat the baseline."
+    )
 
 
-def pair_verdict(first: Assessed, second: Assessed) -> str:
+def _titled(study: Assessed) -> str:
+    return study.record.model + " (the reference)" * study.record.traits.reference
+
+
+def dataset_answer(studies: Sequence[Assessed], metric: str | None = None) -> list[str]:
+    """Which of one dataset's models scores best and how sure that is, in a few short lines."""
+    peers = [study for study in studies if are_paired(studies[0], study)]
+    best = best_scoring(peers, metric)
+    record, metric = best.record, metric or best.record.protocol.metric
+    score = f"{score_name(record, metric)} {with_interval(pooled_scores(best)[metric])}"
+    lines = [f"{_titled(best)} scores best: {score}." if peers[1:] else f"{record.model} scores: {score}."]
+    if not any(map(beats_baseline, studies)):
+        lines.insert(0, "no model clearly beats the baseline.")
+    lines[0] = f"{record.dataset}: {lines[0]}"
+    beaten: list[str] = []
+    level: list[str] = []
+    for other in peers:
+        if other is not best and record.headline != "cv":
+            with suppress(UserError):  # a damaged file, which `pair_verdict` names
+                gap = difference(best, other, metric)
+                is_beaten = excludes_zero(gap) and loss_sign(metric) * gap.value < 0
+                (beaten if is_beaten else level).append(other.record.model)
+    lines.append(against_the_rest("It", beaten, level))
+    if apart := [study.record.model for study in studies if study not in peers]:
+        lines.append(f"Evaluated in another way, so not compared: {series(apart)}.")
+    return list(filter(None, [*lines, _external_score(best).strip()]))
+
+
+def against_the_rest(subject: str, beaten: Sequence[str], level: Sequence[str]) -> str:
+    if not beaten:
+        return f"{subject} is not clearly better than {series(level, 'or')}." if level else ""
+    but = f", but not clearly better than {series(level, 'or')}" if level else ""
+    return f"{subject} is clearly better than {series(beaten)}{but}."
+
+
+def pair_verdict(first: Assessed, second: Assessed, metric: str | None = None) -> str:
+    first, second = in_subtraction_order(first, second)
     names = f"{first.record.model} and {second.record.model}"
     if not are_paired(first, second):
         return f"{names} were evaluated in different ways, so they are not compared."
-    metric = first.record.protocol.metric
-    if best_scoring([first, second]) is second:
-        first, second = second, first
+    metric = metric or first.record.protocol.metric
     try:
         gap = difference(first, second, metric)
     except UserError as damage:
@@ -119,67 +175,46 @@ def pair_verdict(first: Assessed, second: Assessed) -> str:
     figures = (
         f"{METRICS[metric].label}, {first.record.model} minus {second.record.model}: {with_interval(gap)}"
     )
+    ahead, behind = (second, first) if loss_sign(metric) * gap.value > 0 else (first, second)
     if first.record.headline == "cv":
-        return f"{first.record.model} is ahead, but on optimistic scores, which decide nothing; {figures}."
-    ahead, behind = (
-        study.record.model + " (the reference)" * study.record.traits.reference for study in (first, second)
-    )
+        return f"{ahead.record.model} is ahead, but on optimistic scores, which decide nothing; {figures}."
     if excludes_zero(gap):
-        return f"{ahead} is better than {behind}; {figures}."
-    if first.record.traits.reference and gap.value:
-        return f"{ahead} is ahead of {behind}, though not clearly; {figures}."
+        return f"{_titled(ahead)} is better than {_titled(behind)}; {figures}."
+    if ahead.record.traits.reference and gap.value:
+        return f"{_titled(ahead)} is ahead of {_titled(behind)}, though not clearly; {figures}."
     return f"No clear difference between {names}; {figures}."
 
 
-def first_leader(studies: Sequence[Assessed]) -> Assessed:
+def first_leader(studies: Sequence[S], metric: str | None = None) -> S:
     """The best of those that can be compared with the first."""
-    return leader([study for study in studies if are_paired(studies[0], study)])
+    return leader([study for study in studies if are_paired(studies[0], study)], metric)
 
 
-def pair_verdicts(studies: Sequence[Assessed]) -> list[str]:
+def pair_verdicts(studies: Sequence[Assessed], metric: str | None = None) -> list[str]:
     """One dataset's models: all pairs of a few, or the leader against each of many."""
     if len(studies) <= 3:
-        return [pair_verdict(first, second) for first, second in combinations(studies, 2)]
-    best = first_leader(studies)
-    return [pair_verdict(best, other) for other in studies if other is not best]
+        return [pair_verdict(first, second, metric) for first, second in combinations(studies, 2)]
+    best = first_leader(studies, metric)
+    return [pair_verdict(best, other, metric) for other in studies if other is not best]
 
 
-def score_caveat(record: StudyRecord) -> str:
-    """What the headline scores are, in one sentence."""
-    intervals = "Intervals are approximate, at 95%."
-    if record.headline == "cv":
-        return f"These scores chose the winner, so they are optimistic: do not publish them. {intervals}"
-    if record.headline == "test":
-        return f"Test scores come from one held-out fifth of the rows. {intervals}"
-    return f"Nested scores repeat the whole search without the rows that score it. {intervals}"
+def score_caveat(record: StudyRecord, intervals: bool = True) -> str:
+    """What the headline scores are."""
+    return {
+        "cv": "These scores chose the winner, so they are optimistic: do not publish them.",
+        "test": "Test scores come from one held-out fifth of the rows.",
+        "nested": "Nested scores come from rows that the search never saw.",
+    }[record.headline] + " Intervals are approximate, at 95%." * intervals
 
 
-def ranking_verdict(ranking: Ranking) -> str:
-    ranks = ", ".join(f"{model} {rank:.2f}" for model, rank in ranking.mean_ranks.items())
-    models, datasets = len(ranking.mean_ranks), len(ranking.datasets)
-    sentences = [
-        f"Mean rank by {METRICS[ranking.metric].label} ({ranking.evaluation}) over "
-        f"{counted(datasets, 'dataset')}: {ranks}.",
-        *(f"One table, counted once: {listing(names)}." for names in ranking.datasets if len(names) > 1),
-    ]
-    if ranking.evaluation == "cv":
-        sentences.append("These scores are optimistic, so no test can decide.")
-    elif datasets < fewest_datasets(models):
-        among = f" among {models} models after Holm's correction" * (models > 2)
-        sentences.append(f"With fewer than {fewest_datasets(models)} datasets, no test can decide{among}.")
-    if ranking.friedman_p is not None:
-        found = "the models differ" if ranking.friedman_p < SIGNIFICANCE else "no clear difference"
-        sentences.append(f"Friedman's test: {found} (p = {ranking.friedman_p:.2g}).")
-    return " ".join([*sentences, *map(_pair_test_verdict, ranking.pairs)])
+def score_caveats(studies: Sequence[Assessed], intervals: bool = True) -> list[str]:
+    lines = list(dict.fromkeys(score_caveat(study.record, intervals) for study in studies))
+    return lines + list(filter(None, [seeds_caveat(studies, intervals)]))
 
 
-def _pair_test_verdict(test: PairTest) -> str:
-    names = f"{test.ahead} and {test.behind}"
-    if not test.untied:
-        return f"{names} tie on every dataset."
-    if not test.decidable:
-        return f"{names} differ on only {counted(test.untied, 'dataset')}, too few to decide."
-    found = f"{test.ahead} is better than {test.behind}"
-    if test.p >= SIGNIFICANCE:
-        found = f"No clear difference between {names}"
-    return f"{found} (Wilcoxon with Holm's correction, p = {test.p:.2g})."
+def seeds_caveat(studies: Sequence[Assessed], intervals: bool = True) -> str:
+    counts = {len(every_seed(study)) for study in studies}
+    if counts == {1}:
+        return ""
+    narrower = " Seeds add no rows, so they do not narrow the intervals." * intervals
+    return f"Scores are means over {'up to ' * (len(counts) > 1)}{max(counts)} seeds.{narrower}"

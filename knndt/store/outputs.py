@@ -71,9 +71,9 @@ class Output:
     def is_stream(self) -> bool:
         return is_stream(self.path)
 
-    def write(self, text: str) -> None:
+    def write(self, text: str | bytes) -> None:
         """An existing file keeps its permissions, and a link stays a link."""
-        content = text.encode()
+        content = text.encode() if isinstance(text, str) else text
         if self.is_stream:
             with self.path.open("ab") as stream:
                 stream.write(content)

@@ -10,11 +10,11 @@ from knndt.metric_names import METRICS
 from knndt.records.checks import Panel
 from knndt.records.results import Ablation
 from knndt.records.study import StudyRecord, Trial
+from knndt.reporting.overall import ranking_verdict
 from knndt.reporting.retired import retired_notes
 from knndt.reporting.verdicts import (
     doubts,
     pair_verdicts,
-    ranking_verdict,
     score_caveat,
     study_verdict,
     with_interval,

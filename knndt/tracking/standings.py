@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from knndt.analysis.seeds import pooled_scores
 from knndt.metric_names import loss_sign
 from knndt.store.folder import FinishedStudy
 from knndt.store.privacy import without_rows
@@ -13,7 +14,7 @@ from knndt.tracking.store import CURRENT, NOTE, ORDER, SHOWN, SUPERSEDED, VERSIO
 
 def _best_first(study: FinishedStudy) -> tuple[bool, str, str, float]:
     protocol = study.record.protocol
-    loss = loss_sign(protocol.metric) * study.result.headline[protocol.metric].value
+    loss = loss_sign(protocol.metric) * pooled_scores(study)[protocol.metric].value
     return not study.folder.is_current, protocol.evaluation, protocol.metric, loss
 
 
@@ -50,7 +51,7 @@ def _version(experiments: Experiments, studies: Sequence[FinishedStudy]) -> str:
         (
             study.record.id,
             study.result.trials,
-            study.result.headline,
+            pooled_scores(study),
             study.checks.asked,
             study.folder.is_current,
             experiments.places(study.record.dataset),

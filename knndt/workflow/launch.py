@@ -13,9 +13,9 @@ from knndt.config.schema import Config
 from knndt.data.dataset import Dataset
 from knndt.parallel.workers import Workers, local_workers, map_in_forks
 from knndt.reporting.presentation import present
-from knndt.reporting.progress import Progress
+from knndt.reporting.progress import Progress, duration
 from knndt.reporting.retired import retired_note
-from knndt.reporting.terminal import duration, plan_lines
+from knndt.reporting.terminal import plan_lines
 from knndt.search.forecast import forecast
 from knndt.search.plan import StudyPlan, plan_studies
 from knndt.search.problem import Problem

@@ -13,16 +13,19 @@ from sklearn.pipeline import Pipeline
 
 from knndt.analysis.characteristics import characteristics
 from knndt.analysis.comparison import leader
+from knndt.analysis.seeds import pooled_baseline, pooled_scores
 from knndt.config.schema import Config
 from knndt.errors import UserError, unknown
 from knndt.records import Params
 from knndt.records.data import DataSummary
 from knndt.reporting.characteristics import CharacteristicsTable
 from knndt.reporting.check_tables import calibration_of, check_tables
+from knndt.reporting.comparison import Comparison
 from knndt.reporting.evaluation import EvaluationResult, estimates_frame, subgroups_frame
+from knndt.reporting.importance_order import ablated_columns, importance_series, ranked_columns
 from knndt.reporting.leaderboard import flat_rows, score_tables
 from knndt.reporting.report import render_report
-from knndt.reporting.terminal import remarks, winner_lines
+from knndt.reporting.winners import winner_lines
 from knndt.search.final import fit_pipeline
 from knndt.search.plan import StudyPlan
 from knndt.search.space import Space
@@ -79,10 +82,10 @@ class ModelResult:
     @property
     def scores(self) -> pd.DataFrame:
         """A row per metric: the headline `score` with its interval, the `baseline`, and the winner's `cv`."""
-        result = self.stored.result
+        baseline, cv = pooled_baseline(self.stored), self.stored.result.cv
         rows = {
-            name: (own.value, own.low, own.high, result.baseline[name], result.cv.get(name))
-            for name, own in result.headline.items()
+            name: (own.value, own.low, own.high, baseline[name], cv.get(name))
+            for name, own in pooled_scores(self.stored).items()
         }
         return pd.DataFrame.from_dict(
             rows, orient="index", columns=["score", "low", "high", "baseline", "cv"]
@@ -105,13 +108,16 @@ class ModelResult:
 
     @property
     def importances(self) -> pd.DataFrame:
-        """A row per column of the table, and a column per method."""
-        return pd.DataFrame(self.stored.result.importances)
+        """A row per column of the table, the most important first, and a column per method."""
+        return pd.DataFrame(self.stored.result.importances).loc[
+            ranked_columns(importance_series([self.stored]))
+        ]
 
     @property
     def ablation(self) -> pd.DataFrame:
-        """The objective's change without each column, with its interval."""
-        rows = {own.feature: own.change.model_dump() for own in self.stored.result.ablations}
+        """The objective's change without each column, with its interval. The most needed column is first."""
+        changes = {own.feature: own.change.model_dump() for own in self.stored.result.ablations}
+        rows = {name: changes[name] for name in ablated_columns([self.stored])}
         return pd.DataFrame.from_dict(rows, orient="index").rename(columns={"value": "change"})
 
     @cached_property
@@ -281,15 +287,17 @@ class RunResult(Mapping[str, ModelResult]):
         tables = (
             f"{title}\n{table.to_string(index=False)}".lstrip("\n") for title, table in self._tables().items()
         )
-        return "\n".join([*tables, *remarks(self._studies), *map(repr, self.values())])
+        board = Comparison(self._studies)
+        return "\n".join([*board.answer(), *tables, *board.remarks(), *map(repr, self.values())])
 
     def _repr_html_(self) -> str:
         tables = "".join(
             f"<p><b>{title}</b></p>{table.to_html(index=False)}" for title, table in self._tables().items()
         )
-        verdicts = "".join(f"<p>{html.escape(line)}</p>" for line in remarks(self._studies))
+        board = Comparison(self._studies)
+        verdicts = "".join(f"<p>{html.escape(line)}</p>" for line in board.remarks())
         winners = html.escape("\n".join(map(repr, self.values())))
-        return f"{tables}{verdicts}<pre>{winners}</pre>"
+        return f"<p><b>{html.escape(' '.join(board.answer()))}</b></p>{tables}{verdicts}<pre>{winners}</pre>"
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,9 @@ from pathlib import Path
 import pandas as pd
 
 from knndt.errors import unknown
-from knndt.reporting.leaderboard import flat_rows
-from knndt.reporting.terminal import remarks
+from knndt.reporting.columns_of_text import aligned
+from knndt.reporting.comparison import Comparison
+from knndt.reporting.leaderboard import flat_rows, wide_tables
 from knndt.store.folder import FinishedStudy
 from knndt.workflow.results import Report, RunResult, report_of
 
@@ -46,7 +47,9 @@ class SuiteResult(Mapping[str, RunResult]):
 
     def __repr__(self) -> str:
         failures = [f"{name} failed: {cause}" for name, cause in self.failed.items()]
-        return "\n".join([*remarks(self._studies), *failures])
+        board = Comparison(self._studies, wide=True)
+        tables = (line for table in wide_tables(board.studies, board.rankings) for line in aligned(table))
+        return "\n".join([*board.answer(), *failures, *tables, *board.remarks()])
 
     def _repr_html_(self) -> str:
         return f"<pre>{html.escape(repr(self))}</pre>"

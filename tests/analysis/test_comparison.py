@@ -3,7 +3,8 @@ import pytest
 from scipy import stats
 
 from knndt.analysis.ranking import holm, rank, rankings
-from knndt.reporting.verdicts import pair_verdict, ranking_verdict
+from knndt.reporting.overall import ranking_verdict
+from knndt.reporting.verdicts import pair_verdict
 from tests.tables import clinic, quick
 
 

@@ -102,11 +102,17 @@ def test_all_four_importances_find_the_signal(result):
         )
 
 
+def test_importances_come_largest_first(result):
+    for model in result.values():
+        assert model.importances["ablation"].is_monotonic_decreasing
+        assert list(model.ablation.index) == list(model.importances.index) != ["noise", "pain", "signal"]
+
+
 def test_linear_importances_are_coefficients_on_standardised_columns():
     frame = clinic(classes=0).drop(columns="pain")
     columns = frame[["noise", "signal"]]
     theirs = LinearRegression().fit((columns - columns.mean()) / columns.std(ddof=0), frame["target"]).coef_
-    assert list(quick(frame, model="tree").importances["linear"]) == pytest.approx(theirs)
+    assert list(quick(frame, model="tree").importances["linear"].sort_index()) == pytest.approx(theirs)
 
 
 def test_verdicts_say_when_nothing_is_learnt_and_when_one_model_is_better():

@@ -53,7 +53,7 @@ def importances(studies: Sequence[FinishedStudy]) -> Figure:
     row_height = _row_height(names, len(models))
     figure, all_axes = canvas.sheet(
         "Importance of the columns",
-        f"{canvas.fitted(studies[0].record.dataset, 3)}: ordered by mean rank. {_selection(every)}",
+        f"{canvas.fitted(studies[0].record.dataset, 3)}: ordered by the first panel. {_selection(every)}",
         legend=legend,
         grid=(1, len(series)),
         plot_height=len(columns) * row_height,
