@@ -221,7 +221,9 @@ def test_a_long_number_that_repeats_with_its_target_is_a_patient(name):
 
 
 def test_the_verdict_repeats_what_puts_the_scores_in_doubt():
-    assert "'leak' alone all but gives" in repr(quick(clinic().assign(leak=lambda rows: rows["target"])))
+    assert "'leak' alone predicts the target" in repr(
+        quick(clinic().assign(leak=lambda rows: rows["target"]))
+    )
     unmeasured = clinic().assign(glucose=np.resize([0, *range(80, 119)], 120))
     assert "Zeros in 'glucose'" in repr(quick(unmeasured))
     assert "set a threshold" in repr(quick(noise(200, 2).assign(target=np.arange(200) % 9 == 0)))

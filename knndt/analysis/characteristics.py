@@ -17,7 +17,11 @@ def characteristics(dataset: Dataset, by: str | None) -> Characteristics:
     variables, groups = _variables(dataset), {}
     if by is not None:
         by = find_column(dataset.cells.columns, by)
-        groups = _groups(by, *variables.pop(by)[:2]) if by in variables else subgroups_of(dataset.cells, by)
+        groups = (
+            _groups(by, *variables.pop(by)[:2])
+            if by in variables
+            else subgroups_of(dataset.cells, by, dataset.options)
+        )
     return Characteristics(
         by=by,
         rows=dataset.summary.rows,

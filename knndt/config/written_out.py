@@ -15,7 +15,7 @@ _REMARKS = {
     "target": "the column to predict",
     "groups": "rows that share one of these columns stay in one fold; null looks for them, false does not",
     "keep": "features, whatever they look like",
-    "missing_codes": "values that mean a gap",
+    "missing_codes": "values that mean missing",
     "not_missing": "markers such as NA that are real values",
 }
 

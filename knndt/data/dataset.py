@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from knndt.data.options import DataOptions
 from knndt.data.values.text import level_key, name_key
 from knndt.records.data import DataSummary
 
@@ -28,6 +29,7 @@ class Dataset:
     cells: pd.DataFrame = field(default_factory=pd.DataFrame)  # every column of these rows, as written
     places: np.ndarray = field(default_factory=lambda: np.arange(0))  # among the table's data rows, from 1
     set_aside: pd.DataFrame | None = None  # the rows that `data.test` marks
+    options: DataOptions | None = None  # by which `cells` were read
 
 
 def typed_frame(dataset: Dataset) -> pd.DataFrame:

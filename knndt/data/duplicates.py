@@ -1,42 +1,40 @@
-"""Which rows must stay in one fold: a group's rows, and copies of a row."""
+"""Which rows must stay in one fold: a group's rows, and duplicates."""
 
 import numpy as np
 import pandas as pd
 
-# Bounds on the equal rows that independent columns would give a row, on average. See `first_copies`.
+# Bounds on the equal rows that independent columns would give a row, on average. See `first_duplicates`.
 VERY_RARE, RARE = 0.1, 1.0
-LEAST_COPIED = 0.1  # copies per row, beyond chance
+LEAST_DUPLICATED = 0.1  # duplicates per row, beyond chance
 
 
-def first_copies(features: np.ndarray) -> np.ndarray:
-    """For each row, the first row that it is a copy of: itself, if it is none.
+def first_duplicates(features: np.ndarray) -> np.ndarray:
+    """For each row, the first row that it duplicates: itself, if it is the first.
 
-    A repeat of a very rare row is a copy. So is that of a rare row, in a table that is widely copied.
+    With a few yes/no columns, different patients have equal rows by chance, and those are no duplicates. So a
+    repeat counts only if the row is very rare; or if it is rare, and the table is widely duplicated.
     """
-    n = len(features)
-    pattern, log_chance = np.zeros(n, dtype=np.int64), np.zeros(n)
+    first, own = first_rows(features), np.arange(len(features))
+    if (first == own).all():
+        return own
+    log_chance = np.zeros(len(own))
     for column in features.T:
-        codes, values = pd.factorize(column, use_na_sentinel=False)
-        log_chance += np.log(np.bincount(codes) / n)[codes]
-        pattern, patterns = pd.factorize(pattern * len(values) + codes)
-        if len(patterns) == n:
-            return np.arange(n)
-    _, first, sizes = np.unique(pattern, return_index=True, return_counts=True)
-    by_chance = (n - 1) * np.exp(log_chance)
-    # Copying strikes any row. Columns that go together make only the likelier rows repeat.
-    oddest = by_chance <= np.quantile(by_chance, 0.25)
-    pairs, expected = (sizes[pattern][oddest] - 1).sum() / 2, by_chance[oddest].sum() / 2
-    widely_copied = pairs - expected > LEAST_COPIED * oddest.sum() / 2 + 3 * np.sqrt(expected)
-    bound = RARE if widely_copied else VERY_RARE
-    return np.where(by_chance < bound, first[pattern], np.arange(n))
+        codes = pd.factorize(column, use_na_sentinel=False)[0]
+        log_chance += np.log(np.bincount(codes) / len(own))[codes]
+    by_chance = (len(own) - 1) * np.exp(log_chance)
+    # Duplication strikes any row, while correlated columns make only the likelier rows repeat.
+    rarest = by_chance <= np.quantile(by_chance, 0.25)
+    pairs, expected = (np.bincount(first)[first][rarest] - 1).sum() / 2, by_chance[rarest].sum() / 2
+    is_widely_duplicated = pairs - expected > LEAST_DUPLICATED * rarest.sum() / 2 + 3 * np.sqrt(expected)
+    return np.where(by_chance < (RARE if is_widely_duplicated else VERY_RARE), first, own)
 
 
-def joint_groups(copied_from: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
-    """A code per row. Rows that are linked by a group or by copying share it."""
+def joint_groups(duplicate_of: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+    """A code per row. Rows that are linked by a group or as duplicates share it."""
     if groups is None:
-        return np.unique(copied_from, return_inverse=True)[1]
-    rows = np.arange(len(copied_from))
-    return linked(len(rows), np.tile(rows, 2), np.concatenate([copied_from, first_rows(groups)]))
+        return np.unique(duplicate_of, return_inverse=True)[1]
+    rows = np.arange(len(duplicate_of))
+    return linked(len(rows), np.tile(rows, 2), np.concatenate([duplicate_of, first_rows(groups)]))
 
 
 def linked(count: int, these: np.ndarray, those: np.ndarray) -> np.ndarray:

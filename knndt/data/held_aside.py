@@ -23,7 +23,7 @@ def marked_rows(cells: pd.Series, rule: TestRows, reader: NumberReader) -> np.nd
                 raise unknown(f"value of '{cells.name}' in data.test:", value, sorted(set(as_text(cells))))
         marked = keys.isin(list(map(level_key, rule.values))).to_numpy()
     if marked.all() or not marked.any():
-        raise UserError(f"data.test marks {'every' if marked.any() else 'no'} row of '{cells.name}'.")
+        raise UserError(f"data.test selects {'every' if marked.any() else 'no'} row of '{cells.name}'.")
     return marked
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from knndt.data.drift import drift_notes
 from knndt.data.infer.kinds import Hints
+from knndt.data.infer.roles import given_markers
 from knndt.data.infer.target import lacks_target
 from knndt.data.matrix import UNSEEN, read_column
 from knndt.data.new_rows import read_new_rows
@@ -16,7 +17,6 @@ from knndt.data.options import DataOptions
 from knndt.data.problems import naming
 from knndt.data.read.table import find_column, with_plain_axes
 from knndt.data.reader import ColumnReader, NewRows
-from knndt.data.values.markers import Markers
 from knndt.data.values.numbers import NumberReader, refuse_infinite, refuse_words
 from knndt.data.values.text import locate, name_key
 from knndt.errors import UserError, counted, listing
@@ -62,12 +62,10 @@ def _outcomes(frame: pd.DataFrame, data: DataSummary, options: DataOptions) -> n
     if name_key(data.target) not in map(name_key, frame.columns):
         raise UserError(f"There is no column '{data.target}', {unlabelled}")
     cells = frame[data.target if data.target in frame else find_column(frame.columns, data.target)]
-    given = options.missing_codes if isinstance(options.missing_codes, dict) else {"*": options.missing_codes}
-    codes = [
-        code for key, own in given.items() if name_key(key) in ("*", name_key(data.target)) for code in own
-    ]
+    hints = Hints(markers=given_markers(options, data.target))
     numbers = NumberReader(frame, options.decimal)
     if data.classes:
+        codes = sorted(hints.markers.missing)
         column = Column(
             name=data.target, kind="categorical", missing=0, levels=list(data.classes), missing_codes=codes
         )
@@ -78,7 +76,6 @@ def _outcomes(frame: pd.DataFrame, data: DataSummary, options: DataOptions) -> n
                 f"like {counted(unseen.sum(), 'row')} in all. Recode those outcomes, or empty them."
             )
     else:
-        hints = Hints(markers=Markers.of(codes))
         read = numbers.read(cells, markers=hints.markers)
         refuse_words(cells, read, "Correct or empty that cell.")
         refuse_infinite(cells, read)

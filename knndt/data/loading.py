@@ -64,7 +64,9 @@ def _load(
         if name_key(name) not in map(name_key, options.keep):  # the test rows' values are all new
             options = options.model_copy(update={"drop": [*options.drop, name]})
     dataset = understand(table, options, credit, target_required, time)
-    return replace(dataset, places=everyone.get_indexer(dataset.cells.index) + 1, set_aside=set_aside)
+    return replace(
+        dataset, places=everyone.get_indexer(dataset.cells.index) + 1, set_aside=set_aside, options=options
+    )
 
 
 def _with_defaults(options: DataOptions, built_in: BuiltIn) -> DataOptions:

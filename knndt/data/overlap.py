@@ -1,4 +1,4 @@
-"""Test rows that training has already seen: copies of its rows, and further rows of its patients."""
+"""Test rows that training has already seen: duplicates of its rows, and further rows of its patients."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from knndt.data.dataset import Dataset
-from knndt.data.duplicates import first_copies, first_rows, joint_groups
+from knndt.data.duplicates import first_duplicates, first_rows, joint_groups
 from knndt.data.infer.features import IDENTIFIER, ROW_NUMBER
 from knndt.data.infer.identifiers import names_person
 from knndt.data.infer.kinds import Hints, parse_column
@@ -28,7 +28,8 @@ def seen_rows(training: Dataset, test: LabelledRows) -> dict[str, np.ndarray]:
     """By how they are known: marks on the test rows that are not new."""
     known = len(training.target)
     found = {
-        "copy a training row": first_copies(np.vstack([training.features, test.features]))[known:] < known
+        "duplicate a training row": first_duplicates(np.vstack([training.features, test.features]))[known:]
+        < known
     }
     groups = np.arange(known) if training.groups is None else training.groups
     for name, cells in _shared_identifiers(training.summary, test):
@@ -60,8 +61,8 @@ def without_seen(test: LabelledRows, seen: dict[str, np.ndarray]) -> LabelledRow
 
 
 def groups_among(test: LabelledRows, data: DataSummary) -> np.ndarray:
-    """A code per row. One patient's rows, and copies of a row, count as one in an interval."""
-    groups = joint_groups(first_copies(test.features), None)
+    """A code per row. One patient's rows, and duplicates, count as one in an interval."""
+    groups = joint_groups(first_duplicates(test.features), None)
     for _, cells in _shared_identifiers(data, test):
         codes = next(_partitions(as_text(cells)))
         joined = joint_groups(first_rows(groups), np.where(codes < 0, -1 - np.arange(len(codes)), codes))

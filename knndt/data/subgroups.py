@@ -6,8 +6,11 @@ import numpy as np
 import pandas as pd
 
 from knndt.data.infer.kinds import Hints, parse_column
+from knndt.data.infer.roles import given_markers
+from knndt.data.options import DataOptions
 from knndt.data.read.table import find_column
 from knndt.data.values.numbers import NumberReader
+from knndt.data.values.text import name_key
 from knndt.errors import UserError
 
 MOST_DISTINCT_NUMBERS = 10  # more are cut at their quartiles, unless they are codes
@@ -15,10 +18,21 @@ MOST_SUBGROUPS = 100
 FEWEST_ROWS_TO_NAME = 5  # a rarer value could point to one person
 
 
-def subgroups_of(frame: pd.DataFrame, wanted: str, *, are_codes: bool = False) -> dict[str, np.ndarray]:
-    """Each subgroup's name, and marks on its rows."""
-    cells = frame[wanted if wanted in frame else find_column(frame.columns, wanted)]
-    column = parse_column(cells, NumberReader(frame, None), Hints(kind="categorical" if are_codes else None))
+def subgroups_of(
+    frame: pd.DataFrame, wanted: str, options: DataOptions | None = None, *, are_codes: bool = False
+) -> dict[str, np.ndarray]:
+    """Each subgroup's name, and marks on its rows. The column is read as `options` would read a feature."""
+    cells, options = (
+        frame[wanted if wanted in frame else find_column(frame.columns, wanted)],
+        options or DataOptions(),
+    )
+    key = name_key(wanted)
+    hints = Hints(
+        kind="categorical" if are_codes or key in map(name_key, options.categorical) else None,
+        markers=given_markers(options, wanted),
+        as_written=key in map(name_key, options.as_written),
+    )
+    column = parse_column(cells, NumberReader(frame, options.decimal), hints)
     values = column.values
     if column.categories:
         found = {name: values == place for place, name in enumerate(column.categories.names)}

@@ -9,7 +9,7 @@ import numpy as np
 
 from knndt.config.schema import Config
 from knndt.data.dataset import Dataset
-from knndt.data.duplicates import first_copies, joint_groups
+from knndt.data.duplicates import first_duplicates, joint_groups
 from knndt.records import Evaluation
 from knndt.records.study import Protocol
 from knndt.resampling import SPLITTERS
@@ -51,8 +51,8 @@ class Folds:
 def make_folds(dataset: Dataset, config: Config, metric: str, evaluation: Evaluation) -> Folds:
     n = len(dataset.target)
     everyone = np.arange(n)
-    copied_from = first_copies(dataset.features)
-    groups = joint_groups(copied_from, dataset.groups)
+    duplicate_of = first_duplicates(dataset.features)
+    groups = joint_groups(duplicate_of, dataset.groups)
     kinds = {
         key: pkgutil.resolve_name(home)(dataset, groups, config.seed, getattr(config.cv, key))
         for key, home in SPLITTERS.items()
@@ -93,7 +93,7 @@ def make_folds(dataset: Dataset, config: Config, metric: str, evaluation: Evalua
         inner_folds=min(map(len, inner), default=None),
         test_share=sum(len(split.test) for split in outer) / sum(len(split.train) for split in outer),
         groups=n_groups if n_groups < n else None,
-        copies=int((copied_from != everyone).sum()),
+        copies=int((duplicate_of != everyone).sum()),
         splits_hash=_hash(outer, config.seed),
         scheme=splitter.scheme,
         manner=splitter.manner(),
@@ -109,8 +109,8 @@ def _hash(splits: Sequence[Split], seed: int) -> str:
 def _notes(protocol: Protocol, config: Config) -> list[str]:
     notes = []
     if protocol.copies:
-        rows = "1 row copies" if protocol.copies == 1 else f"{protocol.copies:,} rows copy"
-        notes.append(f"{rows} an earlier row; copies stay in one fold.")
+        rows = "1 row duplicates" if protocol.copies == 1 else f"{protocol.copies:,} rows duplicate"
+        notes.append(f"{rows} an earlier row; duplicates stay in one fold.")
     for name, used, asked in (
         ("folds", protocol.folds, config.cv.folds),
         ("inner folds", protocol.inner_folds, config.cv.inner_folds),

@@ -42,12 +42,16 @@ class Checker:
     def of(cls, config: Config, dataset: Dataset, test_frame: pd.DataFrame | None = None) -> Self:
         test, site = external_rows(config, dataset, test_frame), config.cv.site
         columns = list(dict.fromkeys([*filter(None, [site]), *config.subgroups]))
-        subgroups = {name: subgroups_of(dataset.cells, name, are_codes=name == site) for name in columns}
+        subgroups = {
+            name: subgroups_of(dataset.cells, name, config.data, are_codes=name == site) for name in columns
+        }
         test_subgroups = {}
         if test:
             as_held_out(test, Predictions(np.zeros((len(test.target), 1))), dataset.summary)  # refuses early
             there = [name for name in columns if name_key(name) in map(name_key, test.cells.columns)]
-            test_subgroups = {name: subgroups_of(test.cells, name, are_codes=name == site) for name in there}
+            test_subgroups = {
+                name: subgroups_of(test.cells, name, config.data, are_codes=name == site) for name in there
+            }
         panels = {name: _places(name, own, dataset) for name, own in config.panels.items()}
         return cls(test, test_subgroups, subgroups, panels)
 

@@ -85,7 +85,8 @@ def evaluate(
     ]
     rows = replace(rows, cautions=[*rows.cautions, *unchecked])
     held = as_held_out(rows, predictions_of(subject.model.pipeline, rows), data)
-    validation = validate(rows, held, data, {name: subgroups_of(rows.cells, name) for name in by})
+    options = subject.options.model_copy(update={"decimal": asked.decimal})
+    validation = validate(rows, held, data, {name: subgroups_of(rows.cells, name, options) for name in by})
     differences = _differences(subject, held, against, others[0]) if against else {}
     if against and metric not in differences:
         raise UserError(f"These rows leave {metric} undefined for one of the models. Name another --metric.")
@@ -101,7 +102,7 @@ def _outcome(subject: Subject) -> tuple[Any, ...]:
 
 def _read(subject: Subject, table: Path | pd.DataFrame, asked: DataOptions, first: Subject) -> _Read:
     # The first model's codes decide which outcomes are gaps, so that both score the same rows.
-    options = asked.model_copy(update={"missing_codes": first.options.missing_codes})
+    options = asked.model_copy(update=first.options.model_dump(include={"missing_codes", "not_missing"}))
     return _Read(
         subject, read_labelled(table, subject.model.card.data, options, subject.model.pipeline["columns"])
     )

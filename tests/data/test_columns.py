@@ -64,7 +64,7 @@ def test_pandas_types_are_understood(load, table):
     ("name", "values", "reason"),
     [
         ("a", [0.1] * 60, "constant"),
-        ("a", ["x"] * 58 + [None] * 2, "constant but for its gaps"),
+        ("a", ["x"] * 58 + [None] * 2, "constant where it is not missing"),
         ("a", [None] * 60, "empty"),
         ("a", ["2024-01-31", "2024-02-01"] * 30, "date or time"),
         ("a", ["31.01.2024 10:30", "1/2/24", "3 Mar 2024", "March 3, 2024"] * 15, "date or time"),
@@ -187,7 +187,7 @@ def test_a_column_that_gives_the_target_away_is_pointed_out(load, table, target)
         y=target, leak=target + RANDOM.normal(size=200) / 100, hint=target + RANDOM.normal(size=200)
     )
     notes = load(frame.sort_values("y")).summary.notes
-    assert [note.split()[0] for note in notes if "gives the target away" in note] == ["'leak'"]
+    assert [note.split()[0] for note in notes if "almost perfectly" in note] == ["'leak'"]
 
 
 def test_incomplete_rows_are_dropped_on_request(load, table):

@@ -83,7 +83,7 @@ def test_an_older_export_still_imputes_and_keeps_a_level_that_is_now_a_marker():
 @pytest.mark.parametrize(("labels", "marker"), [(["1", "2"], "None"), (["EU", "AS"], "NA")])
 def test_a_marker_that_could_be_a_class_gets_a_question(load, table, labels, marker):
     frame = table(y=[*labels, marker] * 6)
-    with pytest.raises(UserError, match=f"Is '{marker}' a class of 'y', or a gap"):
+    with pytest.raises(UserError, match=f"Is '{marker}' a class of 'y', or a missing"):
         load(frame)
     assert load(frame, not_missing=[marker]).summary.classes == dict.fromkeys([*labels, marker], 6)
     assert load(frame, missing_codes=[marker]).summary.classes == dict.fromkeys(labels, 6)

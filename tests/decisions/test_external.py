@@ -104,7 +104,7 @@ def test_copied_rows_and_known_patients_are_left_out(paper, tmp_path):
     )
     found = knndt("evaluate", folder / "best", tmp_path / "mixed.csv", "--json").json()
     assert found["scores"] == pytest.approx(row["external"])
-    assert "7 copy a training row and 9 share 'patient_id'" in found["cautions"][0]
+    assert "7 duplicate a training row and 9 share 'patient_id'" in found["cautions"][0]
     assert "No row of home.csv is new" in knndt("evaluate", folder / "best", folder / "home.csv").errors
 
 

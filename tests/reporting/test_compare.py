@@ -216,7 +216,7 @@ def renamed(studies, place, cautions):
 @pytest.mark.parametrize("datasets", [1, 4, 20])
 def test_a_run_closes_with_its_answer_and_its_cautions_on_one_screen(home, datasets):
     studies = Workspace.at(home).leaderboard([AWKWARD])
-    leak = "'column {}' alone all but gives the target away; --drop it if it is a leak."
+    leak = "'column {}' alone predicts the target almost perfectly; --drop it if it is a leak."
     lines = screen([one for at in range(datasets) for one in renamed(studies, at, [leak.format(at)])])
     assert len(lines) <= 24 and ("scores best" if datasets == 1 else "first by") in lines[0]
     text = " ".join(lines)

@@ -4,7 +4,7 @@ import pytest
 
 from knndt import UserError
 from knndt.config.sources import load_config
-from knndt.data.duplicates import first_copies
+from knndt.data.duplicates import first_duplicates
 from knndt.data.loading import load_dataset
 from tests.tables import clinic, noise, plans, quick
 
@@ -66,7 +66,7 @@ def test_columns_that_go_together_do_not_make_their_commonest_rows_copies(public
     config = load_config(public_data / "breast-cancer-wisconsin.data", {"target": "c11"})
     features = load_dataset(config.data).features
     repeats = pd.DataFrame(features).duplicated().sum()
-    assert (first_copies(features) != np.arange(len(features))).sum() < repeats / 5
+    assert (first_duplicates(features) != np.arange(len(features))).sum() < repeats / 5
 
 
 def test_few_groups_are_never_judged_by_one_split():

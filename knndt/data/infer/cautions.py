@@ -19,7 +19,7 @@ _MOST_NAMED = 8
 
 def cautions(features: Sequence[ParsedColumn], target: Target | None) -> Iterator[str]:
     if leaks := [column for column in features if target and _gives_target_away(column, target)]:
-        yield f"{_names(leaks)} alone all but gives the target away; --drop it if it is a leak."
+        yield f"{_names(leaks)} alone predicts the target almost perfectly; --drop it if it is a leak."
     if spiked := list(filter(_has_spike_of_zeros, features)):
         yield (
             f"Zeros in {_names(spiked)} lie far below the other values. If they mean 'not measured', list "

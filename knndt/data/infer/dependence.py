@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from knndt.data.duplicates import first_copies, first_rows, joint_groups
+from knndt.data.duplicates import first_duplicates, first_rows, joint_groups
 from knndt.data.infer.cautions import sorted_rows
 from knndt.data.infer.identifiers import MORE_THAN_A_CALENDAR, is_measure
 from knndt.data.infer.kinds import ParsedColumn
@@ -32,9 +32,9 @@ def signs_of_dependence(
     target: Target,
     groups: np.ndarray | None,
 ) -> Iterator[Sign]:
-    together = joint_groups(first_copies(matrix), groups)
-    if marks := [column for column in suspects if _marks_people(column, target, together)]:
-        for column in marks[:3]:
+    together = joint_groups(first_duplicates(matrix), groups)
+    if codes := [column for column in suspects if _may_identify_people(column, target, together)]:
+        for column in codes[:3]:
             yield Sign(
                 f"Rows that share '{column.name}' share their target. Is it a patient's code? If so, the "
                 "scores are too good until --groups names it. If not, list it in data.keep.",
@@ -42,7 +42,7 @@ def signs_of_dependence(
             )
     elif _is_oversampled(matrix, target, together):
         yield Sign(
-            "Nearly every row of a class is there several times. Was the table oversampled? Copies make "
+            "Nearly every row of a class is there several times. Was the table oversampled? Duplicates make "
             f"any score too good, so give the original rows. {_IF_INDEPENDENT}",
             stops=True,
         )
@@ -56,7 +56,7 @@ def signs_of_dependence(
         )
 
 
-def _marks_people(column: ParsedColumn, target: Target, together: np.ndarray) -> bool:
+def _may_identify_people(column: ParsedColumn, target: Target, together: np.ndarray) -> bool:
     """Whether rows in different `together` that share one of many codes share their target, in no order."""
     if len(column.distinct) <= MORE_THAN_A_CALENDAR or (column.categories and is_measure(column)):
         return False

@@ -26,7 +26,7 @@ def why_empty(column: ParsedColumn) -> str | None:
     """The reason to leave out a column that tells no rows apart."""
     if len(column.distinct) + _has_gap_level(column) > 1:
         return None
-    return "empty" if not column.filled else "constant but for its gaps" if column.gaps else "constant"
+    return "empty" if not column.filled else "constant where it is not missing" if column.gaps else "constant"
 
 
 def why_no_measurement(column: ParsedColumn) -> str | None:

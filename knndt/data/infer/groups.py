@@ -105,8 +105,8 @@ class GroupFinder:
         """`ids` names those of the `columns` that are identifiers by their own name or values."""
         self.columns, self.ids = columns, ids
         self.similarity, self.alone = Similarity(features, rows), np.arange(rows)
-        # Copies of a row share every value, which says nothing of any one measurement.
-        self.copies = first_rows(self.similarity.ranks)
+        # Duplicates share every value, which says nothing of any one measurement.
+        self.duplicates = first_rows(self.similarity.ranks)
 
     def given(self, names: Sequence[str]) -> Groups:
         groups, by_name = Groups(self.alone), {column.name: column for column in self.columns}
@@ -116,9 +116,9 @@ class GroupFinder:
             named = " and ".join(f"'{name}'" for name in names)
             raise UserError(f"By {named}, all the rows are one group, so they cannot be split.")
         for candidate in self._candidates():
-            if candidate.is_evident and self._still_binds(candidate, groups, max(candidate.bound, CLOSE)):
+            if candidate.is_evident and self._still_alike(candidate, groups, max(candidate.bound, CLOSE)):
                 groups.cautions.append(
-                    f"Rows that share {candidate.label} are alike, but the named groups part them, so the "
+                    f"Rows that share {candidate.label} are alike, but are in different groups, so the "
                     "scores may be too good. Add that column to data.groups."
                 )
                 break
@@ -129,11 +129,11 @@ class GroupFinder:
         for candidate in self._candidates():
             if not groups.chosen:
                 self._start(candidate, groups)
-            elif candidate.is_personal or self._still_binds(candidate, groups, max(candidate.bound, CLOSE)):
+            elif candidate.is_personal or self._still_alike(candidate, groups, max(candidate.bound, CLOSE)):
                 joined = groups.joined(candidate.partition.codes)
                 if joined.max() < groups.codes.max() and _can_be_split(joined):
                     groups.add(candidate)
-                elif candidate.could_be_id and self._still_binds(candidate, groups, CLOSE):
+                elif candidate.could_be_id and self._still_alike(candidate, groups, CLOSE):
                     groups.questions.append(
                         f"Rows that share {groups.chosen[0].label} are alike, and so are those that "
                         f"share {candidate.label}, but no folds can keep both together. Which will be new "
@@ -205,11 +205,11 @@ class GroupFinder:
         else:
             bound = CLOSE if column.is_whole else VERY_CLOSE
         return Candidate(
-            column, plain, self.similarity.cohesion(plain.codes, name, self.copies), bound, False
+            column, plain, self.similarity.cohesion(plain.codes, name, self.duplicates), bound, False
         )
 
-    def _still_binds(self, candidate: Candidate, groups: Groups, bound: float) -> bool:
-        settled = joint_groups(self.copies, groups.codes)
+    def _still_alike(self, candidate: Candidate, groups: Groups, bound: float) -> bool:
+        settled = joint_groups(self.duplicates, groups.codes)
         return self.similarity.cohesion(candidate.partition.codes, candidate.column.name, settled) >= bound
 
 

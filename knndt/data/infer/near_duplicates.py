@@ -20,11 +20,11 @@ CROWDING, COARSE_CROWDING = 1.8, 2.8
 def find_near_duplicates(similarity: Similarity, settled: np.ndarray) -> np.ndarray | None:
     """A code per row. Rows that share a code in `settled` are known to belong together already."""
     blocks = _blocks(similarity, settled)
-    return _clumps(similarity, settled) if blocks is None else blocks
+    return _clusters(similarity, settled) if blocks is None else blocks
 
 
-def _clumps(similarity: Similarity, settled: np.ndarray) -> np.ndarray | None:
-    """A code per row, if rows come in tight clumps."""
+def _clusters(similarity: Similarity, settled: np.ndarray) -> np.ndarray | None:
+    """A code per row, if rows come in tight clusters."""
     fine = bool(similarity.fine.sum() >= 3)
     if not fine and len(similarity.fine) < _MANY_COARSE_COLUMNS:
         return None
@@ -38,8 +38,8 @@ def _clumps(similarity: Similarity, settled: np.ndarray) -> np.ndarray | None:
     neighbours, distances = nearest(points, np.arange(len(points)), min(2 * reach + 1, _NEIGHBOURS // 2 + 1))
     # A row's duplicates are its neighbours up to the widest jump in distance.
     close = np.arange(neighbours.shape[1]) <= np.diff(np.log(distances)).argmax(axis=1)[:, None]
-    clumps = linked(len(points), np.nonzero(close)[0], neighbours[close])
-    return clumps[point][np.unique(settled, return_inverse=True)[1]]
+    clusters = linked(len(points), np.nonzero(close)[0], neighbours[close])
+    return clusters[point][np.unique(settled, return_inverse=True)[1]]
 
 
 def _crowding(points: np.ndarray) -> tuple[float, int]:

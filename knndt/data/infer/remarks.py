@@ -19,11 +19,11 @@ def column_notes(features: Sequence[ParsedColumn]) -> Iterator[str]:
     own = [note for column in features for note in column.notes]
     yield from own[:_MOST_NOTES]
     if rest := own[_MOST_NOTES:]:
-        yield f"Held back {counted(len(rest), 'more note')} like these."
+        yield f"Not shown: {counted(len(rest), 'more note')} like these."
     if gapped := [
         f"'{one.name}'" for one in features if one.categories and one.gaps >= FEWEST_GAPS_FOR_A_LEVEL
     ]:
-        yield f"A gap is a category of its own in {listing(gapped, _MOST_NOTES)}."
+        yield f"Missing values are a category of their own in {listing(gapped, _MOST_NOTES)}."
     numbers = [column for column in features if column.categories is None]
     if coded := [f"'{column.name}'" for column in numbers if _may_hold_codes(column)]:
         yield f"Read {listing(coded)} as numbers; list those that hold codes in data.categorical."

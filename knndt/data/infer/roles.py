@@ -74,6 +74,16 @@ def find_roles(table: RawTable, options: DataOptions, time: str | None) -> Roles
     return Roles(target, groups, time, lists["drop"], lists["keep"], typed, hints)
 
 
+def given_markers(options: DataOptions, name: str) -> Markers:
+    """What the config says of one column's missing values, in any table that has the column."""
+
+    def values(given: CellValues) -> list[str]:
+        lists = given if isinstance(given, dict) else {EVERY_COLUMN: given}
+        return [one for key in lists if name_key(key) in (EVERY_COLUMN, name_key(name)) for one in lists[key]]
+
+    return Markers.of(values(options.missing_codes), values(options.not_missing))
+
+
 def _evident_target(table: RawTable) -> str | None:
     names = list(table.frame.columns)
     found = [name for name in names if name_key(name) in TARGET_NAMES]

@@ -79,7 +79,7 @@ def _ask_if_class(cells: pd.Series, gaps: np.ndarray, markers: tuple[str, ...], 
     if len(doubtful):
         setting = f"{{{cells.name}: [{doubtful.iloc[0]}]}}"
         raise UserError(
-            f"Is '{doubtful.iloc[0]}' a class of '{cells.name}', or a gap? It is in "
+            f"Is '{doubtful.iloc[0]}' a class of '{cells.name}', or a missing value? It is in "
             f"{counted(len(doubtful), 'row')}. Set data.not_missing or data.missing_codes to {setting}."
         )
 

@@ -102,7 +102,7 @@ class _Reading:
                 given_times(self.frame[self.roles.time], self.reader)
 
     def find_groups(self) -> None:
-        """A dropped column counts too: leaving out a patient's number does not part the patient's rows."""
+        """A dropped column counts too: leaving out a patient's number does not make the rows independent."""
         self.groups = Groups(np.arange(len(self.frame)))
         if self.options.groups is False:
             return
@@ -127,7 +127,7 @@ class _Reading:
         self.columns = [column.without(lost) for column in self.features]
         self.reasons |= {one.name: reason for one in self.columns if (reason := features.why_empty(one))}
         if not self.features:
-            raise UserError("Every column is constant in the rows that are left. Impute the gaps.")
+            raise UserError("Every column is constant in the rows that are left. Use data.missing: median.")
 
     def dataset(self, credit: str | None, must_be_scored: bool) -> Dataset:
         target, groups = (
@@ -179,7 +179,15 @@ class _Reading:
         )
         digest = content_hash(summary, matrix, target.values, target.labels, codes)
         return Dataset(
-            summary, matrix, target.values, target.labels, codes, digest, _reading(summary), times, self.frame
+            summary,
+            matrix,
+            target.values,
+            target.labels,
+            codes,
+            digest,
+            _rules_for_new_rows(summary),
+            times,
+            self.frame,
         )
 
     def _may_hold_dates(self) -> list[str]:
@@ -226,7 +234,7 @@ class _Reading:
             self.notes += [note for note in self.target.notes if note not in self.notes]
 
 
-def _reading(summary: DataSummary) -> dict[str, object]:
+def _rules_for_new_rows(summary: DataSummary) -> dict[str, object]:
     """What changes no training value, but how the model reads new rows."""
     fields = {"missing_codes", "codes", "order"}
     own = {

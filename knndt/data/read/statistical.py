@@ -1,5 +1,6 @@
 """SPSS, Stata and SAS files, with their value labels and the gaps that they declare."""
 
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -40,10 +41,13 @@ def read_statistical(path: Path, encoding: str | None) -> RawTable:
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         raise UserError(f"Cannot read '{path.name}': {error}.") from error
     table = from_frame(frame)
-    for place, name in enumerate(frame.columns):
-        ranges = about.missing_ranges.get(name, [])
-        cells, table.declared[place] = _labelled(table.frame.iloc[:, place], labels.get(name, {}), ranges)
-        table.frame.isetitem(place, cells)
+    columns = []
+    for place, (name, (_, cells)) in enumerate(zip(frame.columns, table.frame.items(), strict=True)):
+        cells, table.declared[place] = _labelled(
+            cells, labels.get(name, {}), about.missing_ranges.get(name, [])
+        )
+        columns.append(cells)
+    table.frame = pd.concat(columns, axis=1)
     return table
 
 
@@ -51,18 +55,17 @@ def _labelled(
     cells: pd.Series, labels: dict[Any, str], gaps: list[dict[str, Any]]
 ) -> tuple[pd.Series, Declared]:
     """A column is categorical if every value has a label. A scale may label only its ends."""
-    present = cells.dropna().unique().tolist()
-    known = {*present, *labels, *(gap[end] for gap in gaps for end in ("lo", "hi"))} - {
-        float("inf"),
-        -float("inf"),
-    }
-    missing = [value for value in known if any(gap["lo"] <= value <= gap["hi"] for gap in gaps)]
-    if missing:
+    missing = []
+    if gaps:
+        ends = (gap[end] for gap in gaps for end in ("lo", "hi"))
+        known = {*cells.dropna().unique().tolist(), *labels, *ends} - {inf, -inf}
+        missing = [value for value in known if any(gap["lo"] <= value <= gap["hi"] for gap in gaps)]
         cells = cells.mask(cells.isin(missing))
     codes = sorted(map(level_key, missing))
     labels = {code: tidy(label) for code, label in labels.items() if code not in missing}
-    if not labels or not set(present) - {*missing, ""} <= labels.keys():
+    if not labels or not cells.dropna().isin([*labels, ""]).all():
         # These formats store 3 as 3.0.
-        return cells.convert_dtypes() if cells.dtype.kind == "f" else cells, Declared(missing=codes)
+        is_whole = cells.dtype.kind == "f" and not (cells.to_numpy() % 1 > 0).any()
+        return cells.convert_dtypes() if is_whole else cells, Declared(missing=codes)
     spelt = {level_key(code): label for code, label in labels.items()}
     return cells.map(labels), Declared("categorical", list(labels.values()), codes=spelt, missing=codes)

@@ -28,6 +28,8 @@ _BARE = (
 )
 _SPACE = "[ '’\u00a0\u202f\u2009]"
 _SPACED = rf"[+-]?[0-9]{{1,3}}({_SPACE}[0-9]{{3}})+([.,][0-9]+)?"
+_EMPTY, _NULL = pa.scalar("", pa.large_string()), pa.scalar(None, pa.large_string())
+_CELLS_TRIED = 20
 _ANY_NUMBER = re.compile(f"{_WITH_POINT}|{_WITH_COMMA}|{_SPACED}")
 
 
@@ -193,11 +195,19 @@ def refuse_infinite(cells: pd.Series, numbers: Numbers) -> None:
         raise UserError(f"{locate(cells, huge)} is infinite or too large to use. Correct or empty that cell.")
 
 
-def _readings(text: pd.Series) -> _Readings:
+def _plain_numbers(text: pd.Series) -> np.ndarray:
+    """NaN for all other cells. Arrow's cast is quick, but slow to fail: it words an error for every cell."""
+    cells = pa.array(text)
+    filled = pc.if_else(pc.equal(cells, _EMPTY), _NULL, cells)
     try:
-        point = np.array(pc.cast(pa.array(text), pa.float64()))
+        pc.cast(filled[:_CELLS_TRIED], pa.float64())
+        return np.array(pc.cast(filled, pa.float64()))
     except pa.ArrowInvalid:
-        point = _floats(text, passes(pc.match_substring_regex, text, f"^({_PLAIN})$"))
+        return _floats(text, passes(pc.match_substring_regex, text, f"^({_PLAIN})$"))
+
+
+def _readings(text: pd.Series) -> _Readings:
+    point = _plain_numbers(text)
     dot = passes(pc.find_substring, text, ".")
     comma = np.where(dot < 0, point, np.nan)
     if ((dot > 0) & (np.asarray(pc.binary_length(pa.array(text))) - dot == 4)).any():
