@@ -8,7 +8,7 @@ from knndt.reporting.markup import marked
 from knndt.reporting.progress import printable
 
 
-def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+def aligned(rows: Sequence[Sequence[object]]) -> list[str]:
     cells = [[printable(marked(cell)).replace("\n", " ") for cell in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     return [

@@ -31,9 +31,9 @@ class Best(str):
     """A cell that is set in bold."""
 
 
-def marked(cell: str) -> str:
+def marked(cell: object) -> str:
     """For plain text, which has no bold."""
-    return f"{cell} *" if isinstance(cell, Best) else cell
+    return f"{cell} *" if isinstance(cell, Best) else str(cell)
 
 
 def as_markdown(blocks: Sequence[Block]) -> str:

@@ -13,14 +13,19 @@ from knndt.errors import listing
 from knndt.records import MEMBERS
 from knndt.records.data import DataSummary
 from knndt.records.study import StudyRecord
+from knndt.reporting.columns_of_text import aligned
 from knndt.reporting.markup import Best, Block, marked
 from knndt.reporting.progress import printable
 
 MOST_NAMED = 8
 NARROW = 100
+MOST_ROWS_FITTED = 200  # to the terminal's width, which takes rich a millisecond a row
 
 
 def show_table(console: Console, rows: Sequence[Sequence[object]]) -> None:
+    if len(rows) > MOST_ROWS_FITTED:
+        show_lines(console, [*aligned(rows), ""])
+        return
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for name in rows[0]:
         table.add_column(printable(name), overflow="fold", no_wrap=name in ("kind", "model"))

@@ -7,6 +7,8 @@ from knndt.reporting.overall import ranking_verdict
 from knndt.reporting.verdicts import pair_verdict
 from tests.tables import clinic, quick
 
+CHEAP = {"cv": {"folds": 2, "repeats": 1}, "jobs": 1}
+
 
 def ranked(scores, metric="brier", evaluation="nested"):
     table = {f"set {place}": dict(zip("abcdef", row, strict=False)) for place, row in enumerate(scores)}
@@ -74,11 +76,13 @@ def test_one_table_counts_once_whatever_its_name_seed_order_or_headers(kind):
     frame = table(0)
     copies = [frame, frame, frame.sample(frac=1, random_state=0), frame.rename(columns={"signal": "a"})]
     copies += [frame.drop(columns="noise"), frame.replace({"yes": "sick", "no": "well"})]
-    runs = [quick(one, name=f"copy{seed}", seed=seed) for seed, one in enumerate(copies)]
+    runs = [quick(one, name=f"copy{seed}", seed=seed, **CHEAP) for seed, one in enumerate(copies)]
     studies = [model.stored for run in runs for model in run.values()]
     [ranking] = rankings(studies)
     assert "over 1 dataset:" in ranking_verdict(ranking) and "better" not in ranking_verdict(ranking)
-    [ranking] = rankings([*studies, *(model.stored for model in quick(table(1), name="other").values())])
+    [ranking] = rankings(
+        [*studies, *(model.stored for model in quick(table(1), name="other", **CHEAP).values())]
+    )
     assert list(map(len, ranking.datasets)) == [6, 1]
 
 

@@ -65,8 +65,18 @@ def test_nested_fold_scores_equal_a_plain_scikit_learn_loops(result, name, model
 @pytest.mark.parametrize("sampler", ["grid", "tpe", "random"])
 def test_on_noise_the_best_trial_is_lucky_and_the_nested_score_is_not(sampler):
     search = {"sampler": sampler, "trials": None if sampler == "grid" else 15}
-    models = {"knn": {"k": {"high": 15}, "scaler": ["standard", "rank"]}}
-    runs = [quick(noise(60, 500, seed), models=models, metric="roc_auc", search=search) for seed in range(4)]
+    space = {
+        "k": {"high": 15},
+        "scaler": ["standard", "discriminant"],
+        "distance": ["euclidean", "correlation_weighted"],
+    }  # two of these learn from the target, and so could leak it
+    keys = {
+        "models": {"knn": space | {"similarity": "constant"}},
+        "metric": "roc_auc",
+        "search": search,
+        "jobs": 1,
+    }
+    runs = [quick(noise(60, 500, seed), cv={"folds": 3, "repeats": 1}, **keys) for seed in range(4)]
     nested, lucky = np.mean([run.scores.loc["roc_auc", ["score", "cv"]] for run in runs], axis=0)
     assert nested == pytest.approx(0.5, abs=0.1)
     assert lucky > nested + 0.04
@@ -149,7 +159,9 @@ def test_a_groups_rows_count_as_one():
 def test_a_holdout_of_few_groups_gets_intervals_that_cover():
     def covers(seed):
         frame = noise(200, 3, seed).assign(site=np.arange(200) % 16)
-        auc = quick(frame, model="tree", evaluation="holdout", groups="site", seed=seed).scores.loc["roc_auc"]
+        auc = quick(frame, model="tree", evaluation="holdout", groups="site", seed=seed, jobs=1).scores.loc[
+            "roc_auc"
+        ]
         return auc["low"] <= 0.5 <= auc["high"]
 
     assert sum(map(covers, range(20))) >= 17

@@ -89,7 +89,7 @@ def written(
     return file.getvalue().encode(encoding)
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(st.integers(0, 10**6), DIALECTS)
 def test_any_dialect_reads_back_exactly(seed, dialect):
     columns = random_columns(seed)

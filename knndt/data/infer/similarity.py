@@ -1,4 +1,8 @@
-"""How alike rows are in their features. The target plays no part."""
+"""How alike rows are in their features, which tells a patient's number from a measurement.
+
+Rows with the same patient's number resemble each other more than they do the rows of the next number. Rows of
+the same age are no closer to each other than to those a year older. The target plays no part.
+"""
 
 from collections.abc import Sequence
 

@@ -184,7 +184,9 @@ def _ends_in_totals(cells: pd.DataFrame) -> bool:
 def _skip_repeated_headers(table: RawTable, header: list[str]) -> None:
     """Files that were joined end to end repeat their header."""
     frame = table.frame
-    suspects = frame[frame.iloc[:, 0] == header[0]]
+    if not (starts_alike := frame.iloc[:, 0] == header[0]).any():
+        return
+    suspects = frame[starts_alike]
     repeats = suspects.index[(suspects.to_numpy() == np.array(header, object)).all(axis=1)]
     if len(repeats) and len(header) > 1:
         table.frame = frame.drop(index=repeats)

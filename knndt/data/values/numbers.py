@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from knndt.data.values.markers import GAPS, NO_MARKERS, NUMERIC_GAPS, Markers, Span, as_numbers
-from knndt.data.values.text import as_text, locate, passes
+from knndt.data.values.text import as_arrow, as_text, locate, passes
 from knndt.errors import UserError, listing
 from knndt.records.data import Unit
 
@@ -95,7 +96,7 @@ class NumberReader:
 
     def _read_text(self, cells: pd.Series, span: Span | None, markers: Markers) -> Numbers:
         text = as_text(cells)
-        if not np.asarray(pc.string_is_ascii(pa.array(text))).all():
+        if not np.asarray(pc.string_is_ascii(as_arrow(text))).all():
             text = text.str.translate(_FULL_WIDTH)
         if markers.missing:
             text = text.mask(text.str.lower().isin(markers.missing), "")
@@ -105,7 +106,7 @@ class NumberReader:
             readings.comma[stored] = readings.point[stored]
         values = readings.under(".")
         words, notes = _words(text, values, markers)
-        if words.any() and np.isnan(values).all() and text[words].str.fullmatch(_DURATION).all():
+        if words.any() and np.isnan(values).all() and _are_durations(text, words):
             days = _days(pd.to_timedelta(text.where(words), errors="coerce"))
             return Numbers(days, words & np.isnan(days), unit="durations")
         if readings.ambiguous.any() and words.mean() < 0.5:
@@ -140,6 +141,10 @@ class NumberReader:
         )
 
 
+def _are_durations(text: pd.Series, words: np.ndarray) -> bool:
+    return bool(passes(pc.match_substring_regex, text, f"^({_DURATION})$")[words].all())
+
+
 def _days(durations: pd.Series) -> np.ndarray:
     return (durations / pd.Timedelta(days=1)).to_numpy(np.float64, na_value=np.nan)
 
@@ -171,16 +176,15 @@ def _words(text: pd.Series, values: np.ndarray, markers: Markers) -> tuple[np.nd
     words = np.isnan(values)
     if not words.any():
         return words, []
-    codes, distinct = pd.factorize(text[words])
-    lowered = distinct.str.lower()
-    gaps = lowered.isin(NUMERIC_GAPS)
-    if markers != NO_MARKERS:
-        gaps = np.array([markers.is_gap(word, NUMERIC_GAPS) for word in distinct])
-    words[words] = ~gaps[codes]
-    unusual = [f"'{marker}'" for marker in sorted(distinct[gaps & ~lowered.isin(GAPS)])]
-    return words, [
-        f"In '{text.name}', {listing(unusual, 3)} counts as missing (data.not_missing overrules)."
-    ] if unusual else []
+    found = as_arrow(text).filter(words).combine_chunks().dictionary_encode()
+    distinct = found.dictionary.to_pylist()
+    is_gap = np.array([markers.is_gap(word, NUMERIC_GAPS) for word in distinct])
+    words[words] = ~is_gap[found.indices]
+    gaps = sorted(word for word in compress(distinct, is_gap) if word.lower() not in GAPS)
+    if not gaps:
+        return words, []
+    unusual = listing((f"'{marker}'" for marker in gaps), 3)
+    return words, [f"In '{text.name}', {unusual} counts as missing (data.not_missing overrules)."]
 
 
 def refuse_words(cells: pd.Series, numbers: Numbers, mend: str) -> None:
@@ -197,7 +201,7 @@ def refuse_infinite(cells: pd.Series, numbers: Numbers) -> None:
 
 def _plain_numbers(text: pd.Series) -> np.ndarray:
     """NaN for all other cells. Arrow's cast is quick, but slow to fail: it words an error for every cell."""
-    cells = pa.array(text)
+    cells = as_arrow(text)
     filled = pc.if_else(pc.equal(cells, _EMPTY), _NULL, cells)
     try:
         pc.cast(filled[:_CELLS_TRIED], pa.float64())
@@ -210,7 +214,7 @@ def _readings(text: pd.Series) -> _Readings:
     point = _plain_numbers(text)
     dot = passes(pc.find_substring, text, ".")
     comma = np.where(dot < 0, point, np.nan)
-    if ((dot > 0) & (np.asarray(pc.binary_length(pa.array(text))) - dot == 4)).any():
+    if ((dot > 0) & (np.asarray(pc.binary_length(as_arrow(text))) - dot == 4)).any():
         grouped = passes(pc.match_substring_regex, text, r"^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$")
         comma[grouped] = np.round(point[grouped] * 1000)
     # Most cells are done by now.
@@ -235,7 +239,7 @@ def _bare(text: pd.Series) -> pd.Series:
 def _floats(text: pd.Series, valid: np.ndarray) -> np.ndarray:
     """Arrow's parser rounds correctly, which pandas' default one does not."""
     values = np.full(len(text), np.nan)
-    values[valid] = pc.cast(pa.array(text).filter(valid), pa.float64()).to_numpy()
+    values[valid] = pc.cast(as_arrow(text).filter(valid), pa.float64()).to_numpy()
     return values
 
 

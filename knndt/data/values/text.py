@@ -53,14 +53,20 @@ def in_order(keys: Iterable[str]) -> list[str]:
 
 def as_text(cells: pd.Series) -> pd.Series:
     """Any column as unpadded strings, with "" for an absent value."""
-    # Straight through Arrow: on a wide table, pandas' cost per call would outweigh the work.
-    text = pc.utf8_trim_whitespace(pa.array(cells.array.astype(_TEXT, copy=False))).fill_null(_NO_TEXT)
+    text = pc.utf8_trim_whitespace(cells.array.astype(_TEXT, copy=False).__arrow_array__()).fill_null(
+        _NO_TEXT
+    )
     return pd.Series(pd.arrays.ArrowStringArray(text, dtype=_TEXT), cells.index, name=cells.name, copy=False)
+
+
+def as_arrow(text: pd.Series) -> pa.ChunkedArray:
+    """For Arrow's own functions: on a wide table, pandas' cost per call would outweigh the work."""
+    return text.array.__arrow_array__()
 
 
 def passes(test: Callable[..., pa.Array], text: pd.Series, pattern: str) -> np.ndarray:
     """The result of one of Arrow's string functions, for each cell."""
-    return np.asarray(test(pa.array(text), pattern))
+    return np.asarray(test(as_arrow(text), pattern))
 
 
 def locate(cells: pd.Series, where: np.ndarray) -> str:
