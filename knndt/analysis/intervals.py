@@ -1,6 +1,6 @@
 """Approximate 95% intervals for a score, or for a paired difference, from the held-out predictions.
 
-docs/scores.md gives the method in words, and benchmarks/honesty.py measures it. Nothing here assumes that the
+docs/intervals.md gives the method, and benchmarks/honesty.py measures it. Nothing here assumes that the
 splits are a partition: a row may be held out once, in every repeat, or never.
 """
 

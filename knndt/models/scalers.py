@@ -58,7 +58,8 @@ class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         These treat each column alone: "none", "standard", "minmax", and
 
         - "rank": the share of training values below a value, counting equal ones as half;
-        - "log": log(1 + (x − min) / (median − min)), standardised.
+        - "log": log(1 + (x − min) / (median − min)), standardised. If the median is the minimum, the
+          deviation divides instead.
 
         These also learn from the target:
 
@@ -68,6 +69,10 @@ class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         - "importance" stretches each column of "rank" by its importance in randomised trees;
         - "importance_logistic" stretches the columns of "log" so, then appends as "logistic" does;
         - "nca" maps "log" linearly, so that near rows have like targets.
+
+        An appended score has the deviation 2√features (half that in "importance_logistic"), so it outweighs
+        the columns, which refine it. From three classes on, logistic scores are divided by √(classes / 2).
+        A stretch is by √(features × the column's share of the importance).
     task : {"classification", "regression"}
         How the target is read.
     random_state : int
