@@ -43,6 +43,7 @@ def run(
     set: Mapping[str, Any] | None = None,
     workspace: str | Path | None = None,
     tracking_uri: str | None = None,
+    experiment_prefix: str | None = None,
     share_rows: bool = False,
     scheduler: str | None = None,
     track: bool = True,
@@ -56,6 +57,7 @@ def run(
     target: a column's name or, with a DataFrame, the target's values.
     config: with a DataFrame, the config to use for it.
     set: config values by dotted key, such as {"models.knn.k": [1, 5]}.
+    experiment_prefix: stands before the names of the MLflow experiments, so that they are your own.
     track: False skips MLflow and the figures and, unless a workspace is named, keeps nothing.
     keys: any top-level config key, or positive, task, drop, groups, sheet, trials or test,
         which may be a DataFrame.
@@ -74,7 +76,7 @@ def run(
 
     scratch = TemporaryDirectory() if workspace is None and not track else None
     place, progress = Workspace.at(scratch.name if scratch else workspace or "."), Progress(quiet=quiet)
-    destination = Destination.of(place, tracking_uri, share_rows) if track else None
+    destination = Destination.of(place, tracking_uri, share_rows, experiment_prefix) if track else None
     ran = run_studies(
         suite, place, destination, progress, scheduler, frame, every_model=not model, test_frame=test_frame
     )

@@ -24,6 +24,7 @@ def compare(
     force: shared.Force = False,
     workspace: shared.WorkspaceDir = shared.HERE,
     tracking_uri: shared.TrackingUri = None,
+    experiment_prefix: shared.ExperimentPrefix = None,
     as_json: shared.Json = False,
 ) -> None:
     """Say which model is best, on each dataset and over all of them."""
@@ -32,7 +33,7 @@ def compare(
     from knndt.reporting.progress import Progress, plain_console
     from knndt.reporting.terminal import show_blocks
 
-    destination, say = shared.destination_of(workspace, tracking_uri), Progress().say
+    destination, say = shared.destination_of(workspace, tracking_uri, experiment_prefix), Progress().say
     board = Comparison.of(destination.workspace.require_leaderboard(datasets or (), say), metric, wide, say)
     if diagram:
         board.save_diagram(diagram, force)

@@ -49,6 +49,7 @@ def export(
     force: shared.Force = False,
     workspace: shared.WorkspaceDir = shared.HERE,
     tracking_uri: shared.TrackingUri = None,
+    experiment_prefix: shared.ExperimentPrefix = None,
     as_json: shared.Json = False,
 ) -> None:
     """Write the best config and its model, or those of any trial."""
@@ -58,7 +59,7 @@ def export(
     from knndt.workflow.shipping import FOLDER, Shipment, ship
 
     asked = Shipment.of(output, format, register, keep or (), force)
-    destination = shared.destination_of(workspace, tracking_uri, share_rows)
+    destination = shared.destination_of(workspace, tracking_uri, experiment_prefix, share_rows)
     if run and not (dataset or model):
         chosen = model_of_run(destination, run, data, allow_stale)
     elif dataset and not (run or data):

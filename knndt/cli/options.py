@@ -22,6 +22,13 @@ TrackingUri = Annotated[
         help="An MLflow server or database. Default: MLFLOW_TRACKING_URI, else the workspace's own.",
     ),
 ]
+ExperimentPrefix = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="Stands before the names of knndt's MLflow experiments. Default: KNNDT_EXPERIMENT_PREFIX.",
+    ),
+]
 ShareRows = Annotated[
     bool,
     Option(
@@ -72,11 +79,13 @@ def overrides(assignments: list[str] | None, **options: Any) -> dict[str, Any]:
     return parse_assignments(assignments or []) | given
 
 
-def destination_of(workspace: Path, tracking_uri: str | None, share_rows: bool = False) -> "Destination":
+def destination_of(
+    workspace: Path, tracking_uri: str | None, prefix: str | None, share_rows: bool = False
+) -> "Destination":
     from knndt.store.workspace import Workspace
     from knndt.tracking.destination import Destination
 
-    return Destination.of(Workspace.at(workspace), tracking_uri, share_rows)
+    return Destination.of(Workspace.at(workspace), tracking_uri, share_rows, prefix)
 
 
 def print_json(value: Any) -> None:

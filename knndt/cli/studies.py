@@ -52,6 +52,7 @@ def run(
     dry_run: Annotated[bool, Option("--dry-run", help="Print the plan, and stop.")] = False,
     workspace: shared.WorkspaceDir = shared.HERE,
     tracking_uri: shared.TrackingUri = None,
+    experiment_prefix: shared.ExperimentPrefix = None,
     share_rows: shared.ShareRows = False,
     as_json: shared.Json = False,
 ) -> None:
@@ -71,16 +72,18 @@ def run(
     }
     overrides = shared.overrides(assignments, **reading, metric=metric, trials=trials, seed=seed, jobs=jobs)
     suite = load_suite(studies, overrides, model or ())
-    destination, progress = shared.destination_of(workspace, tracking_uri, share_rows), Progress()
+    destination = shared.destination_of(workspace, tracking_uri, experiment_prefix, share_rows)
     if dry_run:
         return _show_plans(suite, destination.workspace, as_json)
-    ran = run_studies(suite, destination.workspace, destination, progress, scheduler, every_model=not model)
+    ran = run_studies(suite, destination.workspace, destination, Progress(), scheduler, every_model=not model)
     if as_json:
         from knndt.reporting.leaderboard import entry
 
         shared.print_json([entry(study, destination.run_id(study.folder)) for study in ran.studies])
     elif ran.studies:
-        _show_closing(ran.studies, workspace, destination.label if tracking_uri else None)
+        store = ["--tracking-uri", destination.label] if tracking_uri else []
+        store += ["--experiment-prefix", experiment_prefix] if experiment_prefix else []
+        _show_closing(ran.studies, workspace, store)
     if failure := ran.failure():
         raise failure
     return ran.tracking.raise_failure()
@@ -119,7 +122,7 @@ def _show_plans(suite: "Suite", workspace: "Workspace", as_json: bool) -> None:
         raise UserError("\n".join(f"{name}: {error}" for name, error in refused.items()))
 
 
-def _show_closing(studies: "list[FinishedStudy]", workspace: Path, store: str | None) -> None:
+def _show_closing(studies: "list[FinishedStudy]", workspace: Path, store: list[str]) -> None:
     from knndt.reporting.closing import closing
     from knndt.reporting.progress import plain_console
     from knndt.reporting.terminal import show_blocks

@@ -32,6 +32,7 @@ def ui(
     browser: Annotated[bool, Option(help="Open the link in a browser, when run from a terminal.")] = True,
     workspace: shared.WorkspaceDir = shared.HERE,
     tracking_uri: shared.TrackingUri = None,
+    experiment_prefix: shared.ExperimentPrefix = None,
     as_json: shared.Json = False,
 ) -> None:
     """Serve the MLflow UI on this machine alone, opened on the leaderboard."""
@@ -47,7 +48,7 @@ def ui(
         if browser and sys.stdout.isatty():
             threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
 
-    destination = shared.destination_of(workspace, tracking_uri)
+    destination = shared.destination_of(workspace, tracking_uri, experiment_prefix)
     if destination.is_own:
         redraw_outdated(destination.workspace)
     serve(destination, port, announce)
@@ -60,6 +61,7 @@ def report(
     force: shared.Force = False,
     workspace: shared.WorkspaceDir = shared.HERE,
     tracking_uri: shared.TrackingUri = None,
+    experiment_prefix: shared.ExperimentPrefix = None,
     share_rows: shared.ShareRows = False,
     as_json: shared.Json = False,
 ) -> None:
@@ -78,7 +80,7 @@ def report(
         raise UserError(
             f"The report is an HTML file, which a browser can print. Name it {output.with_suffix('.html')}."
         )
-    destination = shared.destination_of(workspace, tracking_uri, share_rows)
+    destination = shared.destination_of(workspace, tracking_uri, experiment_prefix, share_rows)
     say = Progress().say
     board = destination.workspace.require_leaderboard(datasets or (), say)
     if not (studies := [study for study in board if is_sound(study, say)]):
@@ -102,18 +104,20 @@ def report(
 def sync(
     workspace: shared.WorkspaceDir = shared.HERE,
     tracking_uri: shared.TrackingUri = None,
+    experiment_prefix: shared.ExperimentPrefix = None,
     share_rows: shared.ShareRows = False,
     as_json: shared.Json = False,
 ) -> None:
     """Make a tracking store hold everything that the workspace holds."""
+    from knndt.reporting.progress import Progress
     from knndt.tracking import commands
     from knndt.workflow.upkeep import redraw_outdated
 
-    destination = shared.destination_of(workspace, tracking_uri, share_rows)
+    destination = shared.destination_of(workspace, tracking_uri, experiment_prefix, share_rows)
     if not destination.workspace.every_folder():
         raise destination.workspace.nothing_here()
     redraw_outdated(destination.workspace)
-    outcome = commands.sync(destination)
+    outcome = commands.sync(destination, Progress())
     conclude(outcome, destination)
     done = {"store": destination.label, "written": outcome.written, "held_back": outcome.held_back}
     shared.show(as_json, done, f"{destination.label} is up to date; {outcome.written:,} runs were written.")
@@ -128,14 +132,15 @@ def delete(
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False,
     workspace: shared.WorkspaceDir = shared.HERE,
     tracking_uri: shared.TrackingUri = None,
+    experiment_prefix: shared.ExperimentPrefix = None,
     as_json: shared.Json = False,
 ) -> None:
     """Remove a dataset's studies and their runs, for good."""
     from knndt.reporting.progress import Progress
     from knndt.workflow.delete import delete_studies, registered_versions, studies_to_delete
 
-    destination = shared.destination_of(workspace, tracking_uri)
-    folders = studies_to_delete(destination.workspace, dataset, model or ())
+    destination = shared.destination_of(workspace, tracking_uri, experiment_prefix)
+    folders = studies_to_delete(destination, dataset, model or ())
     studies = "1 study" if len(folders) == 1 else f"{len(folders)} studies"
     which = f" ({', '.join(model)})" if model else ""
     what = f"{studies} of {dataset!r}{which}, with the runs and models in {destination.label}"

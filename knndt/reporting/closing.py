@@ -20,8 +20,8 @@ from knndt.store.folder import FinishedStudy
 SCREEN_LINES, SCREEN_WIDTH = 24, 100
 
 
-def closing(studies: Sequence[FinishedStudy], where: Sequence[str], store: str | None) -> list[Block]:
-    """`where` is the options that name the workspace, and `store` a tracking URI that was given."""
+def closing(studies: Sequence[FinishedStudy], where: Sequence[str], store: Sequence[str]) -> list[Block]:
+    """`where` is the options that name the workspace, and `store` those that name the MLflow store."""
     steps = _next_steps([study for study in studies if not study.record.replay], where, store)
     fewer_steps = [*steps[:2], *steps[2:][-1:]]
     room = SCREEN_LINES - _height(["", *fewer_steps])
@@ -89,12 +89,12 @@ def _cautions_within(studies: Sequence[FinishedStudy], room: int) -> list[str]:
     return kept
 
 
-def _next_steps(searches: Sequence[FinishedStudy], where: Sequence[str], store: str | None) -> list[str]:
+def _next_steps(searches: Sequence[FinishedStudy], where: Sequence[str], store: Sequence[str]) -> list[str]:
     if not searches:
         return []
     (dataset, own), *others = by_dataset(searches).items()
     steps = {
-        "browse the runs": ["ui", *(["--tracking-uri", store] if store else [])],
+        "browse the runs": ["ui", *store],
         "one file to send": ["report", "-o", "report.html"],
         "a row per dataset" if others else "the paired differences": ["compare", *["--wide"] * bool(others)],
         f"save {first_leader(own).record.model}, or --model NAME": ["export", dataset, "-o", "best"],

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import TextIO
 
 from rich.console import Console
-from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.progress import BarColumn, MofNCompleteColumn, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.progress import Progress as Bars
 
 WIDTH_OFF_A_TERMINAL = 160
@@ -54,7 +54,7 @@ class Progress:
 
     @contextmanager
     def bar(
-        self, subject: str, phase: str, total: int | None = None, done: int = 0
+        self, subject: str, phase: str, total: int | None = None, done: int = 0, in_numbers: bool = False
     ) -> Iterator[Callable[[int], None]]:
         """Yield a function that advances the bar. Off a terminal, the phase is one line."""
         label = printable(f"{subject}: {phase}")
@@ -65,7 +65,7 @@ class Progress:
         columns = (
             TextColumn("{task.description}", markup=False),
             BarColumn(),
-            TaskProgressColumn(),
+            MofNCompleteColumn() if in_numbers else TaskProgressColumn(),
             TimeRemainingColumn(),
         )
         with Bars(

@@ -32,8 +32,11 @@ from knndt.tracking.store import (
     Experiment,
     Run,
     StoredRun,
+    installed_release,
     save_artifacts,
+    under_prefix,
 )
+from knndt.tracking.tables import Tables
 
 RUNS_PER_TRANSACTION = 500
 ROOT = "knndt.artifactRoot"  # an experiment's tag: where its runs' files were when it was last opened
@@ -80,16 +83,22 @@ def _metric_row(run_id: str, name: str, value: float, timestamp: int, step: int 
 
 
 class BulkStore(RegistryTables):
-    def __init__(self, database: Database, artifact_root: Path, holds_studies: bool = False) -> None:
+    batch_size = RUNS_PER_TRANSACTION
+    files_failure = None
+
+    def __init__(
+        self, database: Database, tables: Tables, artifact_root: Path, prefix: str, holds_studies: bool
+    ) -> None:
         """If the root `holds_studies`, trials' pictures are drawn from those when they are asked for."""
-        self._database = database
+        self._database, self._tables, self._prefix = database, tables, prefix
+        self.release = installed_release()
         self._draws_late = holds_studies and trial_artifacts.is_installed()
         self._root = artifact_root
         self._root_uri = artifact_root.as_uri()
 
     def follow_move(self) -> None:
         """MLflow stores absolute paths. Point those of our runs at where the files are now."""
-        for experiment in self.experiments().values():
+        for experiment in self.every_experiment().values():
             old = experiment.tags.get(ROOT, self._root_uri)
             if old != self._root_uri:
                 files = f"{old}/{experiment.id}/"
@@ -117,29 +126,32 @@ class BulkStore(RegistryTables):
         self._database.execute(SET_EXPERIMENT_TAG, number, ROOT, self._root_uri)
 
     def experiments(self) -> dict[str, Experiment]:
+        return under_prefix(self.every_experiment(), self._prefix)
+
+    def every_experiment(self) -> dict[str, Experiment]:
         found: dict[str, Experiment] = {}
         for role, number, stage, key, value in self._database.execute(
-            """SELECT role.value, experiment_id, lifecycle_stage, tag.key, tag.value FROM experiments
+            f"""SELECT role.value, experiment_id, lifecycle_stage, tag.key, tag.value FROM experiments
             JOIN experiment_tags role USING (experiment_id) JOIN experiment_tags tag USING (experiment_id)
-            WHERE role.key = ? AND workspace = 'default'""",
+            WHERE role.key = ? AND {self._tables.default_workspace("experiments")}""",
             ROLE,
         ):
             found.setdefault(role, Experiment(str(number), stage == "active", {})).tags[key] = value
         return found
 
     def create_experiment(self, role: str) -> None:
-        now = int(time.time() * 1000)
+        now, name = int(time.time() * 1000), self._prefix + role
         with self._database.transaction():
             self._database.execute(
                 """INSERT INTO experiments (name, lifecycle_stage, creation_time, last_update_time)
                 VALUES (?, 'active', ?, ?) ON CONFLICT DO NOTHING""",
-                *(role, now, now),
+                *(name, now, now),
             )
             for (number,) in self._database.execute(
-                "SELECT experiment_id FROM experiments WHERE name = ? AND artifact_location IS NULL", role
+                "SELECT experiment_id FROM experiments WHERE name = ? AND artifact_location IS NULL", name
             ):
                 self._place_experiment(number)
-                self._database.execute(SET_EXPERIMENT_TAG, number, ROLE, role)
+                self._database.execute(SET_EXPERIMENT_TAG, number, ROLE, name)
 
     def restore_experiment(self, experiment_id: str) -> None:
         with self._database.transaction():
@@ -179,10 +191,36 @@ class BulkStore(RegistryTables):
         return {row[0]: row[1] for row in rows}
 
     def write(self, experiment_id: str, runs: Sequence[tuple[Run, StoredRun | None]]) -> list[str]:
-        with_ids = [(stored.id if stored else _new_id(experiment_id, run), run) for run, stored in runs]
+        for run, stored in runs:
+            if stored and VERSION in run.tags:
+                self._take_back(run, stored)
+        with_ids = [(stored.id if stored else self._id_for(experiment_id, run), run) for run, stored in runs]
         for start in range(0, len(runs), RUNS_PER_TRANSACTION):
             self._write_batch(int(experiment_id), with_ids[start : start + RUNS_PER_TRANSACTION])
         return [run_id for run_id, _ in with_ids]
+
+    def _id_for(self, experiment_id: str, run: Run) -> str:
+        """A study's id is the same in any experiment, and each prefix needs a run of its own."""
+        run_id = _new_id(experiment_id, run)
+        return (
+            digest(self._prefix + run_id) if self._prefix and run.tags[KEY].startswith("study/") else run_id
+        )
+
+    def _take_back(self, run: Run, stored: StoredRun) -> None:
+        """Remove what an earlier version of the run had, and this one has not."""
+        for name in run.outdated_files():
+            (self._root / stored.experiment_id / stored.id / "artifacts" / name).unlink(missing_ok=True)
+        held = self._database.execute("SELECT key FROM latest_metrics WHERE run_uuid = ?", stored.id)
+        metrics = run.outdated_metrics(key for (key,) in held)
+        with self._database.transaction():
+            for table, keys in {
+                "metrics": metrics,
+                "latest_metrics": metrics,
+                "tags": run.outdated_tags(),
+            }.items():
+                self._database.execute_many(
+                    f"DELETE FROM {table} WHERE run_uuid = ? AND key = ?", [(stored.id, key) for key in keys]
+                )
 
     def _write_batch(self, experiment: int, runs: Sequence[tuple[str, Run]]) -> None:
         rows: defaultdict[str, list[Row]] = defaultdict(list)
@@ -279,6 +317,7 @@ class BulkStore(RegistryTables):
         return not any(
             self._database.execute(f"SELECT 1 FROM {table} WHERE experiment_id = ? LIMIT 1", experiment)
             for table in ("runs", "logged_models", "trace_info")
+            if table in self._tables
         )
 
     def close(self) -> None:

@@ -1,31 +1,39 @@
-"""Writes runs to an MLflow server, through MLflow's own client.
+"""Writes runs through MLflow's own client: to a server, or to a database whose tables we do not know.
 
 A run takes several requests and is ended by the last, so one that was cut short is found RUNNING and
 is completed.
 """
 
+import math
 import os
-import posixpath
-import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cached_property, partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 from mlflow import MlflowClient, MlflowException, entities
-from mlflow.store.artifact.artifact_repo import ArtifactRepository
-from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+from mlflow.utils.credentials import get_default_host_creds
+from mlflow.utils.rest_utils import http_request
 
+from knndt.tracking.destination import digest
+from knndt.tracking.patience import patiently, status_behind
+from knndt.tracking.run_files import RunFiles, missing_library
 from knndt.tracking.store import (
     KEY,
     PATIENCE_SECONDS,
     ROLE,
+    VERSION,
     Experiment,
     ModelVersion,
+    Release,
     Run,
     StoredRun,
-    save_artifacts,
+    installed_release,
+    release_in,
+    under_prefix,
 )
 
 T = TypeVar("T")
@@ -38,7 +46,7 @@ REMOVED = (
 )
 
 
-def _in_parallel(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+def _in_parallel(work: Callable[[T], R], items: Iterable[T], threads: int) -> list[R]:
     failures: list[Exception] = []
 
     def guarded(item: T) -> R:
@@ -50,7 +58,7 @@ def _in_parallel(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
             failures.append(error)
             raise
 
-    with ThreadPoolExecutor(PARALLEL_REQUESTS) as pool:
+    with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(guarded, items))
 
 
@@ -79,38 +87,107 @@ def _stored(run: entities.Run) -> StoredRun:
     )
 
 
+def _experiment(found: entities.Experiment) -> Experiment:
+    tags = {key: value for key, value in found.tags.items() if value}  # an older server only empties a tag
+    return Experiment(found.experiment_id, found.lifecycle_stage == "active", tags)
+
+
+class _PatientClient:
+    """For the requests that do no harm if a server gets them twice."""
+
+    def __init__(self, client: MlflowClient) -> None:
+        self._client = client
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        method = getattr(self._client, name)
+        return lambda *values, **options: patiently(partial(method, *values, **options))
+
+
+def _metrics(run: Run, stored: StoredRun) -> list[entities.Metric]:
+    # The client only adds to a metric's history, and MLflow shows the value with the latest time.
+    later = max(run.end + 1, int(time.time() * 1000))
+    values = run.metrics | dict.fromkeys(run.outdated_metrics(stored.metrics), math.nan)
+    metrics = [
+        entities.Metric(key, value, later if key in stored.metrics else run.end, 0)
+        for key, value in values.items()
+        if repr(stored.metrics.get(key)) != repr(float(value))
+    ]
+    for key, points in run.series.items():
+        metrics += [entities.Metric(key, value, run.end, step) for step, value in enumerate(points)]
+    return metrics
+
+
 class ClientStore:
-    def __init__(self, uri: str) -> None:
-        # MLflow's retries take minutes to give up, and can create a run twice.
-        os.environ["MLFLOW_HTTP_REQUEST_MAX_RETRIES"] = "0"
-        os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", str(PATIENCE_SECONDS))
-        self._uri = uri
-        self._client = MlflowClient(uri, registry_uri=uri)
+    batch_size = 40
+
+    def __init__(self, uri: str, prefix: str, artifact_root: Path | None = None) -> None:
+        """A database needs an `artifact_root`. A server has its own."""
+        self._uri, self._prefix, self._root = uri, prefix, artifact_root
+        self._threads = 1 if artifact_root else PARALLEL_REQUESTS
+        self._plain = MlflowClient(uri, registry_uri=uri)
+        self._client, self._files = _PatientClient(self._plain), RunFiles(uri)
+        settings = {
+            "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
+            "MLFLOW_HTTP_REQUEST_TIMEOUT": os.environ.get(
+                "MLFLOW_HTTP_REQUEST_TIMEOUT", str(PATIENCE_SECONDS)
+            ),
+            "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+        }
+        self._callers_settings = {name: os.environ.get(name) for name in settings}
+        os.environ.update(settings)
+
+    @cached_property
+    def release(self) -> Release:
+        if self._root:
+            return installed_release()
+        answer = patiently(lambda: http_request(get_default_host_creds(self._uri), "/version", "GET"))
+        return release_in(answer.text) or installed_release()  # a proxy may pass on the API alone
+
+    @property
+    def files_failure(self) -> Exception | None:
+        return self._files.failure
+
+    def _our_experiments(self) -> dict[str, entities.Experiment]:
+        ours = f"tags.`{ROLE}` LIKE '%'"
+        found = _pages(self._client.search_experiments, view_type=entities.ViewType.ALL, filter_string=ours)
+        return {own.tags[ROLE]: own for own in found}
+
+    def every_experiment(self) -> dict[str, Experiment]:
+        return {name: _experiment(own) for name, own in self._our_experiments().items()}
 
     def experiments(self) -> dict[str, Experiment]:
-        ours = f"tags.`{ROLE}` LIKE '%'"
-        return {
-            found.tags[ROLE]: Experiment(found.experiment_id, found.lifecycle_stage == "active", found.tags)
-            for found in _pages(
-                self._client.search_experiments, view_type=entities.ViewType.ALL, filter_string=ours
-            )
-        }
+        ours = under_prefix(self._our_experiments(), self._prefix)
+        for own in ours.values():  # so that it is known before any run is written
+            self._files.failure = self._files.failure or missing_library(own.artifact_location)
+        return {role: _experiment(own) for role, own in ours.items()}
 
     def create_experiment(self, role: str) -> None:
+        name = self._prefix + role
+        location = (self._root / digest(name)[:12]).as_uri() if self._root else None
         with _unless_it_exists():
-            self._client.create_experiment(role, tags={ROLE: role})
+            self._client.create_experiment(name, location, {ROLE: name})
 
     def restore_experiment(self, experiment_id: str) -> None:
         self._client.restore_experiment(experiment_id)
         revived = self._search(experiment_id, f"tags.`{KEY}` = '{REMOVED}'")
-        _in_parallel(self._client.delete_run, [run.id for run in revived])
+        _in_parallel(self._client.delete_run, [run.id for run in revived], self._threads)
 
     def tag_experiment(self, experiment_id: str, tags: Mapping[str, str | None]) -> None:
         for key, value in tags.items():
-            if value is None:
-                self._client.delete_experiment_tag(experiment_id, key)
-            else:
-                self._client.set_experiment_tag(experiment_id, key, value)
+            if value is not None or not self._delete_tag(experiment_id, key):
+                self._client.set_experiment_tag(experiment_id, key, value or "")
+
+    def _delete_tag(self, experiment_id: str, key: str) -> bool:
+        """False if the client or the server is too old for that."""
+        if not hasattr(self._plain, "delete_experiment_tag"):
+            return False
+        try:
+            self._client.delete_experiment_tag(experiment_id, key)
+        except MlflowException as error:
+            if status_behind(error) != 404:
+                raise
+            return False
+        return True
 
     def _search(self, experiment_id: str, condition: str) -> list[StoredRun]:
         found = _pages(
@@ -135,59 +212,70 @@ class ClientStore:
             return {}
 
     def write(self, experiment_id: str, runs: Sequence[tuple[Run, StoredRun | None]]) -> list[str]:
-        return _in_parallel(lambda pair: self._write(experiment_id, *pair), runs)
+        return _in_parallel(lambda pair: self._write(experiment_id, *pair), runs, self._threads)
+
+    def _create(self, experiment_id: str, run: Run) -> StoredRun:
+        """Tags cost a server less here than in a batch."""
+        tags = {key: value for key, value in run.tags.items() if key != VERSION}
+        same = f"tags.study = '{tags['study']}' AND tags.`{KEY}` = '{tags[KEY]}'"
+        return patiently(
+            lambda: _stored(self._plain.create_run(experiment_id, run.start, tags, run.name)),
+            lambda: next(iter(self._search(experiment_id, same)), None),
+        )
 
     def _write(self, experiment_id: str, run: Run, stored: StoredRun | None) -> str:
-        if stored is None:
-            identity = {key: run.tags[key] for key in ("study", KEY)}
-            stored = _stored(self._client.create_run(experiment_id, run.start, identity, run.name))
-        elif not stored.active:
+        stored = stored or self._create(experiment_id, run)
+        if not stored.active:
             self._client.restore_run(stored.id)
-        with tempfile.TemporaryDirectory() as folder:
-            save_artifacts(run.artifacts, folder)
-            self._artifacts(stored).log_artifacts(folder)
-        if run.dataset:
-            self._client.log_inputs(stored.id, [entities.DatasetInput(entities.Dataset(*run.dataset))])
-        # A server only adds to a metric's history, and shows the value with the latest time.
-        later = max(run.end + 1, int(time.time() * 1000))
-        metrics = [
-            entities.Metric(key, value, later if key in stored.metrics else run.end, 0)
-            for key, value in run.metrics.items()
-            if repr(stored.metrics.get(key)) != repr(float(value))
-        ]
-        for key, values in run.series.items():
-            metrics += [entities.Metric(key, value, run.end, step) for step, value in enumerate(values)]
+        changed = run.tags.items() - stored.tags.items()
         self._client.log_batch(
             stored.id,
-            metrics,
+            _metrics(run, stored),
             [entities.Param(key, value) for key, value in run.params.items()],
-            [entities.RunTag(key, value) for key, value in run.tags.items()],
+            [entities.RunTag(key, value) for key, value in changed if key != VERSION],
             synchronous=True,
         )
+        if run.dataset:
+            self._client.log_inputs(stored.id, [entities.DatasetInput(entities.Dataset(*run.dataset))])
+        self._files.send(run, stored)
+        if stored.ended and VERSION in run.tags:
+            self._take_back(run, stored)
+        if VERSION in run.tags and not self._files.failure:  # it says that the files are there too
+            self._client.set_tag(stored.id, VERSION, run.tags[VERSION], synchronous=True)
         self._client.set_terminated(stored.id, run.status, run.end)
         return stored.id
 
-    def _artifacts(self, run: StoredRun) -> ArtifactRepository:
-        return get_artifact_repository(run.artifact_uri, self._uri)
+    def _take_back(self, run: Run, stored: StoredRun) -> None:
+        """Remove what an earlier version of the run had, and this one has not."""
+        for key in stored.tags.keys() & run.outdated_tags():
+            self._client.delete_tag(stored.id, key)
+        for name in () if self._files.failure else self._files.held(stored, run.outdated_files()):
+            self._delete_files(stored, name)
+
+    def _delete_files(self, run: StoredRun, name: str | None = None) -> None:
+        # A database's stored address may be in the workspace that this one was copied from.
+        if not self._root or run.artifact_uri.startswith(f"{self._root.as_uri()}/"):
+            self._files.delete(run, name)
 
     def holds_artifacts(self, run: Run, stored: StoredRun) -> bool:
-        repository = self._artifacts(stored)
-        folders = {posixpath.dirname(name) or None for name in run.artifacts}
-        held = {file.path for folder in folders for file in repository.list_artifacts(folder)}
-        return held >= run.artifacts.keys()
+        if self._files.failure:
+            return True  # none could be added
+        return self._files.held(stored, run.artifacts) == run.artifacts.keys()
 
     def tag_runs(self, runs: Sequence[StoredRun], tags: Mapping[str, str]) -> None:
         batch = [entities.RunTag(key, value) for key, value in tags.items()]
-        _in_parallel(lambda run: self._client.log_batch(run.id, tags=batch, synchronous=True), runs)
+        _in_parallel(
+            lambda run: self._client.log_batch(run.id, tags=batch, synchronous=True), runs, self._threads
+        )
 
     def remove(self, runs: Sequence[StoredRun]) -> None:
-        _in_parallel(self._remove, runs)
+        _in_parallel(self._remove, runs, self._threads)
 
     def _remove(self, run: StoredRun) -> None:
+        self._delete_files(run)  # first, so that a login that may not delete changes nothing
         if not run.active:
             self._client.restore_run(run.id)  # a deleted run takes no tag
         self._client.set_tag(run.id, KEY, REMOVED, synchronous=True)
-        self._artifacts(run).delete_artifacts()
         if not run.ended:
             self._client.set_terminated(run.id, "KILLED")
         self._client.delete_run(run.id)
@@ -195,8 +283,18 @@ class ClientStore:
     def add_version(self, name: str, run: StoredRun, tags: Mapping[str, str]) -> ModelVersion:
         with _unless_it_exists():
             self._client.create_registered_model(name)
-        added = self._client.create_model_version(name, f"{run.artifact_uri}/model", run.id, dict(tags))
-        return ModelVersion(name, int(added.version), run.id)
+        before = self.versions([run])
+
+        def create() -> ModelVersion:
+            added = self._plain.create_model_version(name, f"{run.artifact_uri}/model", run.id, dict(tags))
+            return ModelVersion(name, int(added.version), run.id)
+
+        return patiently(
+            create,
+            lambda: next(
+                (new for new in self.versions([run]) if new.name == name and new not in before), None
+            ),
+        )
 
     def versions(self, runs: Sequence[StoredRun]) -> list[ModelVersion]:
         return [
@@ -209,7 +307,12 @@ class ClientStore:
         self._client.delete_model_version(version.name, str(version.number))
 
     def reclaim_space(self) -> None:
-        """Only the server's own `mlflow gc` can drop rows."""
+        """Only MLflow's own `mlflow gc` can drop rows."""
 
     def close(self) -> None:
-        """The client keeps no connection of its own."""
+        """A caller of `knndt.run` may use MLflow too."""
+        for name, value in self._callers_settings.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value

@@ -2,27 +2,41 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 
 from knndt.errors import UserError
+from knndt.reporting.progress import Progress
 from knndt.store.folder import FinishedStudy, StudyFolder
 from knndt.store.privacy import without_rows
 from knndt.tracking import registry, runs, views
 from knndt.tracking.connect import opened
 from knndt.tracking.destination import Destination
 from knndt.tracking.experiments import ABLATIONS, LEADERBOARD, Experiments, logged_tag, trials_of
+from knndt.tracking.logging_bar import logging_bar
 from knndt.tracking.outcome import Outcome
 from knndt.tracking.projector import Projector
 from knndt.tracking.standings import update_standings
-from knndt.tracking.store import KEY, NOTE, STUDIES, SUPERSEDED, VERSION
+from knndt.tracking.store import KEY, NOTE, OUR_NAMES, STUDIES, SUPERSEDED, VERSION
 
 
-def sync(destination: Destination) -> Outcome:
+def sync(destination: Destination, progress: Progress | None = None) -> Outcome:
     """Make the store hold every study of the workspace, whole and once."""
-    with closing(Projector(destination, thorough=True)) as projector:
-        projector.publish(destination.workspace.every_folder())
-        return projector.outcome
+    folders, progress = destination.workspace.every_folder(), progress or Progress(quiet=True)
+    finished = []
+    for folder in folders:
+        with suppress(UserError):  # logging names the damage
+            finished += filter(None, [folder.finished()])
+    with logging_bar(progress, finished) as show:
+
+        def watch(outcome: Outcome) -> None:
+            show(outcome)
+            if outcome.error:
+                progress.say_once(outcome.error, "yellow")
+
+        with closing(Projector(destination, thorough=True, watch=watch)) as projector:
+            projector.publish(folders)
+            return projector.outcome
 
 
 def log_report(destination: Destination, studies: Sequence[FinishedStudy]) -> Outcome:
@@ -53,24 +67,34 @@ def delete_runs(destination: Destination, folders: Sequence[StudyFolder], unregi
 
 
 def show_what_is_left(destination: Destination, dataset: str) -> None:
-    """Call it once some of a dataset's studies are gone."""
+    """Call it once some of a dataset's studies are gone, and the others' figures are drawn again."""
     for place in _places(destination):
-        if any(map(place.run_id, place.workspace.folders_of(dataset))):
+        if logged := list(filter(place.run_id, place.workspace.folders_of(dataset))):
+            if place.is_own:  # another store gets files only from a command that knows --share-rows
+                with closing(Projector(place)) as projector:
+                    projector.publish(logged)
             with opened(place) as store, place.lock():
                 update_standings(store, place, [dataset])
 
 
 def _places(destination: Destination) -> list[Destination]:
-    # The workspace's own store may hold copies of the models, which nothing could delete afterwards.
-    places = [destination] if destination.is_own else [destination, Destination.own(destination.workspace)]
-    return [place for place in places if not place.is_missing]
+    """The workspace's own store may hold copies of the models, which nothing could delete afterwards."""
+    places = [] if destination.is_own or destination.is_missing else [destination]
+    own = Destination.own(destination.workspace)
+    if not own.is_missing:
+        with opened(own) as store:
+            prefixes = {name.partition(OUR_NAMES)[0] for name in store.every_experiment()}
+        places += [replace(own, prefix=prefix) for prefix in sorted(prefixes)]
+    return places
 
 
 def _delete_runs(destination: Destination, folders: Sequence[StudyFolder], unregister: bool) -> None:
     ids = {folder.name.id for folder in folders}
     with opened(destination) as store, destination.lock():
-        registry.release(store, folders, unregister)
         experiments = Experiments(store)
+        if store.files_failure:
+            raise store.files_failure
+        registry.release(store, folders, unregister)
         for folder in folders:
             record = folder.name
             gone = dict.fromkeys([logged_tag(record.id), views.tag(record.id), VERSION])

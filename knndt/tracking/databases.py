@@ -13,6 +13,7 @@ from typing import Any, Protocol
 from knndt.errors import UserError
 from knndt.tracking.schema import installed_schema, migrate, postgresql_uri
 from knndt.tracking.store import PATIENCE_SECONDS
+from knndt.tracking.tables import Column, Tables
 
 Row = Sequence[Any]
 SQLITE_BUSY_SECONDS = 30
@@ -25,22 +26,19 @@ class Database(Protocol):
 
     def transaction(self) -> AbstractContextManager[Any]: ...
 
+    def tables(self) -> Tables: ...
+
     def vacuum(self) -> None: ...
 
     def close(self) -> None: ...
 
 
-def _check_revision(database: Database, tables: set[str]) -> None:
-    """MLflow would migrate another version's database in place, and that version would then refuse it."""
-    found = database.execute("SELECT version_num FROM alembic_version") if "alembic_version" in tables else []
-    if not found:
+def revision_of(database: Database, tables: Tables) -> str:
+    if not (
+        "alembic_version" in tables and (found := database.execute("SELECT version_num FROM alembic_version"))
+    ):
         raise UserError("it is not a whole MLflow database. Move it away, or name another --tracking-uri.")
-    if found[0][0] != installed_schema().revision:
-        raise UserError(
-            f"another version of MLflow made it (schema {found[0][0]}, not {installed_schema().revision}), "
-            "so it was left as it is. If it is older, back it up and run `mlflow db upgrade URI`; "
-            "else name another --tracking-uri."
-        )
+    return found[0][0]
 
 
 class SQLite:
@@ -51,7 +49,13 @@ class SQLite:
         self.execute("PRAGMA cache_size = -65536")
         if not self._tables():
             self._create()
-        _check_revision(self, self._tables())
+
+    def tables(self) -> Tables:
+        rows = self.execute(
+            """SELECT own.name, columns.name, "notnull" AND dflt_value IS NULL, pk > 0
+            FROM sqlite_master own, pragma_table_info(own.name) columns WHERE own.type = 'table'"""
+        )
+        return Tables([Column(*row) for row in rows])
 
     def _tables(self) -> set[str]:
         return {name for (name,) in self.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
@@ -99,7 +103,17 @@ class PostgreSQL:
             raise TimeoutError from error
         if self._is_unmade():
             self._create(postgresql_uri(uri))
-        _check_revision(self, self._tables())
+
+    def tables(self) -> Tables:
+        rows = self.execute(
+            """SELECT relname, attname, attnotnull AND NOT atthasdef AND attidentity = '',
+                EXISTS (SELECT FROM pg_index WHERE indrelid = attrelid AND indisprimary
+                    AND attnum = ANY(indkey))
+            FROM pg_attribute JOIN pg_class own ON own.oid = attrelid
+            JOIN pg_namespace space ON space.oid = relnamespace
+            WHERE nspname = current_schema() AND relkind IN ('r', 'p') AND attnum > 0 AND NOT attisdropped"""
+        )
+        return Tables([Column(*row) for row in rows])
 
     def _tables(self) -> set[str]:
         rows = self.execute("SELECT tablename FROM pg_tables WHERE schemaname = current_schema()")

@@ -22,7 +22,7 @@ from knndt.reporting.verdicts import (
 from knndt.store.folder import FinishedStudy
 from knndt.tracking import views
 
-LONGEST = 7000  # MLflow's limit on a tag is 8,000 characters
+LONGEST = 4900  # an older MLflow holds 5,000 characters in an experiment's tag
 MARKUP = re.compile(r"""[\x00-\x1f!"#$&*:<>@\[\\\]`{|}~]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.""")
 
 
@@ -45,7 +45,7 @@ def _links(links: dict[str, str]) -> str:
 
 def _paragraphs(*parts: str) -> str:
     whole = "\n\n".join(filter(None, parts))
-    return whole if len(whole) <= LONGEST else whole[:LONGEST].rpartition(" ")[0] + " …"
+    return whole if len(whole) <= LONGEST else re.sub(r"\s*(\[[^)]*|\S*)$", "", whole[:LONGEST]) + " …"
 
 
 def _cautions(studies: Sequence[FinishedStudy]) -> str:

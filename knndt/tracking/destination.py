@@ -15,10 +15,13 @@ from knndt.errors import UserError
 from knndt.store.files import write_text
 from knndt.store.folder import StudyFolder
 from knndt.store.workspace import Workspace
+from knndt.tracking.store import OUR_NAMES
 
 Backend = Literal["sqlite", "postgresql", "http"]
 
 LONGEST_ROOT = 150  # PostgreSQL holds 200 characters of a run's artifact address
+PREFIX_VARIABLE = "KNNDT_EXPERIMENT_PREFIX"
+LONGEST_PREFIX = 100
 SQLITE = "sqlite:///"
 PATTERNS: dict[Backend, str] = {
     "sqlite": r"sqlite:///(?!:memory:).",
@@ -38,18 +41,37 @@ def without_login(uri: str) -> str:
     return LOGIN.sub("", PASSWORD_OPTION.sub("", uri)).rstrip("?&")
 
 
+def _as_prefix(given: str) -> str:
+    """The prefix "ana" gives "ana knndt leaderboard", and "ana/" gives "ana/knndt leaderboard"."""
+    prefix = given.strip()
+    prefix += " " * prefix[-1:].isalnum()
+    if len(prefix) > LONGEST_PREFIX or not prefix.isprintable() or OUR_NAMES in prefix:
+        raise UserError(
+            f"{given!r} cannot be a prefix for experiments. Give a short name, such as your login, "
+            "without the word knndt."
+        )
+    return prefix
+
+
 @dataclass(frozen=True)
 class Destination:
     workspace: Workspace
     uri: str = field(repr=False)  # a SQLite file's path in it is absolute, and not quoted
     share_rows: bool = False
+    prefix: str = ""  # of the names of our experiments
 
     @classmethod
     def own(cls, workspace: Workspace) -> "Destination":
         return cls(workspace, f"{SQLITE}{workspace.database}")
 
     @classmethod
-    def of(cls, workspace: Workspace, tracking_uri: str | None, share_rows: bool = False) -> "Destination":
+    def of(
+        cls,
+        workspace: Workspace,
+        tracking_uri: str | None,
+        share_rows: bool = False,
+        prefix: str | None = None,
+    ) -> "Destination":
         own = cls.own(workspace).uri
         uri = tracking_uri or os.environ.get("MLFLOW_TRACKING_URI") or own
         if not any(re.match(pattern, uri) for pattern in PATTERNS.values()):
@@ -60,7 +82,8 @@ class Destination:
         if uri.startswith(SQLITE) and uri != own:
             file = Path(unquote(uri.removeprefix(SQLITE).partition("?")[0])).resolve()
             uri = own if file == workspace.database.resolve() else f"{SQLITE}{file}"
-        return cls(workspace, uri.rstrip("/"), share_rows)
+        prefix = os.environ.get(PREFIX_VARIABLE, "") if prefix is None else prefix
+        return cls(workspace, uri.rstrip("/"), share_rows, _as_prefix(prefix))
 
     @property
     def backend(self) -> Backend:
@@ -137,5 +160,9 @@ class Destination:
     def forget_run_id(self, folder: StudyFolder) -> None:
         self._receipt(folder).unlink(missing_ok=True)
 
+    def has_only_other_prefixes(self, folder: StudyFolder) -> bool:
+        """Whether the study was logged to this store, but never with this prefix."""
+        return any(folder.path.glob(f"mlflow-run-{self.name}*")) and not self._receipt(folder).exists()
+
     def _receipt(self, folder: StudyFolder) -> Path:
-        return folder.path / f"mlflow-run-{self.name}"
+        return folder.path / f"mlflow-run-{self.name}{f'-{digest(self.prefix)[:8]}' * bool(self.prefix)}"

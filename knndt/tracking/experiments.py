@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 from knndt.errors import UserError
 from knndt.tracking.descriptions import Places
-from knndt.tracking.store import Experiment, Store
+from knndt.tracking.older_ui import tag_for
+from knndt.tracking.store import ROLE, Experiment, Store
 
 LEADERBOARD = "knndt leaderboard"
 ABLATIONS = "knndt ablations"
@@ -38,17 +39,27 @@ class Experiments:
             return self.known[role]
         self.known = self._store.experiments()
         if role not in self.known:
-            raise UserError(f"another program has an experiment named '{role}' there. Rename that one.")
+            raise UserError(
+                f"another program or login has an experiment named '{role}' there. Rename that one, or get "
+                "experiments of your own with another --experiment-prefix."
+            )
         return self.known[role]
 
     def places(self, dataset: str) -> Places:
         leaderboard, ablations = self.ready(LEADERBOARD).id, self.ready(ABLATIONS).id
         return Places(leaderboard, self.ready(trials_of(dataset)).id, ablations)
 
+    def try_writing(self, role: str) -> None:
+        """So that a login that may not write there is refused before it has logged thousands of trials."""
+        experiment = self.ready(role)
+        self._store.tag_experiment(experiment.id, {ROLE: experiment.tags[ROLE]})
+
     def tag(self, role: str, tags: Mapping[str, str | None]) -> None:
         """Write those of the tags that differ. None removes one."""
         experiment = self.ready(role)
-        changes = {key: value for key, value in tags.items() if experiment.tags.get(key) != value}
+        wanted = {key: value and tag_for(self._store.release, key, value) for key, value in tags.items()}
+        changes = {key: value for key, value in wanted.items() if experiment.tags.get(key) != value}
         if changes:
             self._store.tag_experiment(experiment.id, changes)
-            self.known = self._store.experiments()
+            now = {key: value for key, value in (experiment.tags | changes).items() if value is not None}
+            self.known[role] = experiment._replace(tags=now)

@@ -11,6 +11,7 @@ class Outcome:
     held_back: list[str] = field(default_factory=list)  # row-level things that were not sent
     written: int = 0  # runs created or brought up to date
     damage: list[str] = field(default_factory=list)  # why each study that was passed over could not be read
+    logged: dict[str, int] = field(default_factory=dict)  # by study: how many of its runs the store holds
 
     def raise_failure(self) -> None:
         if self.error:

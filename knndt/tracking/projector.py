@@ -17,11 +17,14 @@ from knndt.store.privacy import record_without_rows, trial_without_rows, without
 from knndt.store.repair import find_damage
 from knndt.tracking import descriptions, runs, views
 from knndt.tracking.artifacts import parcel_of
-from knndt.tracking.connect import explain, is_timeout, open_store
+from knndt.tracking.connect import explain, explain_missing_files, open_store, took_long
 from knndt.tracking.descriptions import Places
 from knndt.tracking.destination import Destination
 from knndt.tracking.experiments import ABLATIONS, LEADERBOARD, Experiments, logged_tag, trials_of
+from knndt.tracking.logging_bar import number_of_runs
+from knndt.tracking.older_ui import links_for
 from knndt.tracking.outcome import Outcome
+from knndt.tracking.provenance import tag_with_provenance
 from knndt.tracking.standings import update_standings
 from knndt.tracking.store import KEY, NOTE, SUPERSEDED, VERSION, Run, Store, StoredRun
 
@@ -34,8 +37,14 @@ def _without_history(run: Run) -> Run:
 
 
 class Projector:
-    def __init__(self, destination: Destination, thorough: bool = False) -> None:
-        """A thorough one trusts no earlier check, and looks for every artifact."""
+    def __init__(
+        self,
+        destination: Destination,
+        thorough: bool = False,
+        watch: Callable[[Outcome], None] = lambda _: None,
+    ) -> None:
+        """A thorough one trusts no earlier check, and looks for every artifact. `watch` follows it."""
+        self._watch = watch
         self._destination = destination
         self._thorough = thorough
         self._open: Store | None = None
@@ -43,12 +52,29 @@ class Projector:
         self._written: set[str] = set()
         self._held_back: set[str] = set()
         self._damage: dict[Path, str] = {}
-        self._error: str | None = None
+        self._logged: dict[str, int] = {}
+        self._without_files: str | None = None  # it lasts, since only `sync` looks for missing files
+        self.error: str | None = None  # why the last call failed
         self.timed_out = False  # whether the last failure came after a long wait
 
     @property
     def outcome(self) -> Outcome:
-        return Outcome(self._error, sorted(self._held_back), len(self._written), list(self._damage.values()))
+        return Outcome(
+            self.error or self._without_files,
+            sorted(self._held_back),
+            len(self._written),
+            list(self._damage.values()),
+            dict(self._logged),
+        )
+
+    def _advance(self, study: str, logged: int) -> None:
+        self._logged[study] = max(logged, self._logged.get(study, 0))
+        self._note_missing_files()
+        self._watch(replace(self.outcome, error=self._without_files))
+
+    def _note_missing_files(self) -> None:
+        if self._open and self._open.files_failure and not self._without_files:
+            self._without_files = explain_missing_files(self._destination, self._open.files_failure)
 
     def publish(self, folders: Collection[StudyFolder]) -> None:
         """Never raises: a failure is in `outcome` until a later call succeeds."""
@@ -80,17 +106,21 @@ class Projector:
                 with self._destination.lock():
                     work()
             except Exception as error:
-                self._error = explain(self._destination, error, "run `knndt sync`")
+                self._note_missing_files()
+                self.error = explain(self._destination, error, "run `knndt sync`")
                 self.close()
-                self.timed_out = is_timeout(error)
+                self.timed_out = took_long(self._destination, error)
                 if self.timed_out:
                     return
             else:
-                self._error = None
+                self._note_missing_files()
+                self.error = None
                 return
 
     def _publish(self, folders: Collection[StudyFolder]) -> None:
         experiments = Experiments(self._store)
+        if self._destination.backend == "http" and not self._sent:
+            experiments.try_writing(LEADERBOARD)
         changed = set()
         for folder in folders:
             self._damage.pop(folder.path, None)
@@ -104,6 +134,7 @@ class Projector:
             if budgets and folder.path not in self._damage:
                 self._publish_results(experiments, budgets)
                 changed.add(folder.record.dataset)
+                self._advance(folder.record.id, number_of_runs(budgets[-1]))
         if changed or views.tag(views.LEADERBOARD) not in experiments.ready(LEADERBOARD).tags:
             update_standings(self._store, self._destination, changed)
 
@@ -130,6 +161,7 @@ class Projector:
     ) -> None:
         record, role = folder.record, trials_of(folder.record.dataset)
         places = experiments.places(record.dataset)
+        self._advance(record.id, 0)
         experiments.tag(role, views.of_trials(record))
         # Another workspace may be logging the same study, and its check says nothing about our writes.
         checker, _, number = experiments.ready(role).tags.get(logged_tag(record.id), "").partition(" ")
@@ -157,7 +189,11 @@ class Projector:
         trials, record = folder.trials(start), folder.record
         if not self._destination.takes_rows:
             trials, record = list(map(trial_without_rows, trials)), record_without_rows(record)
-        self._put(places.trials, runs.of_trials(trials, record, places), stored)
+        wanted, size = runs.of_trials(trials, record, places), self._store.batch_size
+        tag_with_provenance(wanted, folder, with_command=False)  # thousands of copies would weigh on the disk
+        for first in range(0, len(wanted), size):
+            self._put(places.trials, wanted[first : first + size], stored)
+            self._advance(record.id, start + min(first + size, len(wanted)))
         self._sent[folder.record.id] = start + len(trials)
 
     def _publish_results(self, experiments: Experiments, budgets: Sequence[FinishedStudy]) -> None:
@@ -174,12 +210,14 @@ class Projector:
             runs.of_study(own, places, parcel, superseded=own is not study)
             for own, parcel in zip(shown, parcels, strict=True)
         ]
+        tag_with_provenance(wanted, study.folder)
         (*_, run_id), others = self._put_once(places.leaderboard, record.id, wanted)
         # These hold a model that somebody may have registered, so they are never removed.
         if unmarked := [run for run in others if run.active and not SUPERSEDED.items() <= run.tags.items()]:
             self._store.tag_runs(unmarked, {**SUPERSEDED, VERSION: ""})
         destination.keep_run_id(study.folder, run_id)
         ablations = runs.of_ablations(study, places, run_id)
+        tag_with_provenance(ablations, study.folder)
         self._store.remove(self._put_once(places.ablations, record.id, ablations)[1])
         if ablations:
             experiments.tag(ABLATIONS, views.of_ablations(record) | {NOTE: descriptions.of_ablations(places)})
@@ -196,6 +234,9 @@ class Projector:
 
     def _put(self, experiment_id: str, wanted: Sequence[Run], stored: dict[str, StoredRun]) -> list[str]:
         """Write the runs that the store lacks, or holds in part. Returns the ids of all."""
+        for run in wanted:
+            if NOTE in run.tags:
+                run.tags[NOTE] = links_for(self._store.release, run.tags[NOTE])
         pairs = [(run, stored.get(run.tags[KEY])) for run in wanted]
         lacking = [
             # An ended run has its curves, and logging them at another time would add to their history.

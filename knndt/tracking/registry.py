@@ -54,6 +54,8 @@ def register(
             return next((own for own in store.find(experiment, record.id) if own.tags[KEY] == key), None)
 
         store.write(experiment, [(run, stored())])
+        if store.files_failure:
+            raise store.files_failure
         holder = stored()
         assert holder
         return store.add_version(

@@ -5,27 +5,35 @@ from collections.abc import Mapping, Sequence
 
 from knndt.tracking.databases import Database
 from knndt.tracking.store import ModelVersion, StoredRun
+from knndt.tracking.tables import Tables
 
 DELETED = (
     "Deleted_Internal"  # the stage of a deleted version, whose row stays so that its number is not reused
 )
-NAMED = "workspace = 'default' AND name = ?"
 
 
 class RegistryTables:
     _database: Database
+    _tables: Tables
+
+    def _named(self, table: str) -> str:
+        return f"{self._tables.default_workspace(table)} AND name = ?"
 
     def add_version(self, name: str, run: StoredRun, tags: Mapping[str, str]) -> ModelVersion:
         now, source = int(time.time() * 1000), f"{run.artifact_uri}/model"
+        model, versions = self._named("registered_models"), self._named("model_versions")
         with self._database.transaction():
-            # This also locks the model's row, so that two writers cannot take one number.
             self._database.execute(
                 """INSERT INTO registered_models (name, creation_time, last_updated_time) VALUES (?, ?, ?)
-                ON CONFLICT (workspace, name) DO UPDATE SET last_updated_time = excluded.last_updated_time""",
+                ON CONFLICT DO NOTHING""",
                 *(name, now, now),
             )
+            # This also locks the model's row, so that two writers cannot take one number.
+            self._database.execute(
+                f"UPDATE registered_models SET last_updated_time = ? WHERE {model}", now, name
+            )
             [(number,)] = self._database.execute(
-                f"SELECT COALESCE(MAX(version), 0) + 1 FROM model_versions WHERE {NAMED}", name
+                f"SELECT COALESCE(MAX(version), 0) + 1 FROM model_versions WHERE {versions}", name
             )
             self._database.execute(
                 """INSERT INTO model_versions (name, version, creation_time, last_updated_time, source,
@@ -44,9 +52,13 @@ class RegistryTables:
         return [ModelVersion(*row) for run in runs for row in self._database.execute(live, run.id, DELETED)]
 
     def remove_version(self, version: ModelVersion) -> None:
-        own, which = f"{NAMED} AND version = ?", (version.name, version.number)
+        aliases, versions = (
+            f"{self._named(table)} AND version = ?"
+            for table in ("registered_model_aliases", "model_versions")
+        )
+        which = version.name, version.number
         with self._database.transaction():
-            self._database.execute(f"DELETE FROM registered_model_aliases WHERE {own}", *which)
+            self._database.execute(f"DELETE FROM registered_model_aliases WHERE {aliases}", *which)
             self._database.execute(
-                f"UPDATE model_versions SET current_stage = ? WHERE {own}", DELETED, *which
+                f"UPDATE model_versions SET current_stage = ? WHERE {versions}", DELETED, *which
             )

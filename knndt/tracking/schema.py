@@ -57,8 +57,16 @@ def postgresql_uri(uri: str) -> str:
     return f"postgresql+psycopg://{uri.partition('://')[2]}"
 
 
+def let_older_mlflow_import() -> None:
+    """MLflow before 3.10 imports a class that SQLAlchemy 2.1 has dropped, yet pip pairs the two."""
+    from sqlalchemy import pool
+
+    vars(pool).setdefault("FallbackAsyncAdaptedQueuePool", pool.AsyncAdaptedQueuePool)
+
+
 def migrate(uri: str) -> None:
     """Let MLflow make its tables in a new database. It adds its default experiment on first opening it."""
+    let_older_mlflow_import()
     from mlflow.store.db.utils import _initialize_tables
     from sqlalchemy import NullPool, create_engine
 

@@ -1,9 +1,13 @@
 """What is asked of an MLflow store. `bulk.py` does it in SQL, and `client.py` over HTTP."""
 
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from importlib.metadata import version
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
+
+T = TypeVar("T")
 
 # Tags that the writers keep for themselves.
 ROLE = "knndt.role"  # marks an experiment as ours, under the name that we gave it
@@ -15,11 +19,28 @@ SHOWN = "leaderboard"  # yes or no: whether the study is its dataset and model's
 CURRENT = "in_config"  # yes or no: whether the dataset's latest config still has the model
 SUPERSEDED = {"kind": "superseded", SHOWN: "no"}  # a study's run, once a larger budget has its own
 NOTE = "mlflow.note.content"
+OUR_NAMES = "knndt "  # how each role begins; the user's prefix for experiments stands before it
+
+# What a run may hold at one time and not later, as when its config loses `data.test`. Others may be a user's.
+PASSING_METRICS = ("external",)  # by the first word of their names
+PASSING_TAGS = ("caution", "knndt.checks")
+PASSING_FILES = ("subgroups.csv",)
 
 PATIENCE_SECONDS = 10  # for one answer from a server
 
 # A file to copy, its content, or what makes the text of one: a picture is drawn only if its run is missing.
 Artifact = Path | bytes | Callable[[], str]
+
+Release = tuple[int, int]  # of MLflow
+
+
+def release_in(text: str) -> Release | None:
+    found = re.match(r"(\d+)\.(\d+)", text)
+    return (int(found[1]), int(found[2])) if found else None
+
+
+def installed_release() -> Release:
+    return release_in(version("mlflow")) or (3, 1)
 
 
 class DatasetInput(NamedTuple):
@@ -45,6 +66,15 @@ class Run:
     series: dict[str, list[float]] = field(default_factory=dict)  # metrics with a value at each step
     status: str = "FINISHED"
     dataset: DatasetInput | None = None
+
+    def outdated_metrics(self, stored: Iterable[str]) -> list[str]:
+        return [name for name in stored if name.split("_")[0] in PASSING_METRICS and name not in self.metrics]
+
+    def outdated_tags(self) -> list[str]:
+        return [key for key in PASSING_TAGS if key not in self.tags]
+
+    def outdated_files(self) -> list[str]:
+        return [name for name in PASSING_FILES if name not in self.artifacts]
 
 
 class StoredRun(NamedTuple):
@@ -73,9 +103,28 @@ class ModelVersion(NamedTuple):
         return f"models:/{self.name}/{self.number}"
 
 
+def under_prefix(by_name: Mapping[str, T], prefix: str) -> dict[str, T]:
+    """Those of our experiments that have this prefix, by role."""
+    start = prefix + OUR_NAMES
+    return {name.removeprefix(prefix): own for name, own in by_name.items() if name.startswith(start)}
+
+
 class Store(Protocol):
+    batch_size: int  # how many runs are worth writing together
+
+    @property
+    def release(self) -> Release:
+        """Of the MLflow whose UI shows this store."""
+
+    @property
+    def files_failure(self) -> Exception | None:
+        """Why runs are being written without their files."""
+
+    def every_experiment(self) -> dict[str, Experiment]:
+        """Ours under any prefix, by the name that we gave them."""
+
     def experiments(self) -> dict[str, Experiment]:
-        """Ours, by role, deleted ones included."""
+        """Ours with the store's prefix, by role, deleted ones included."""
 
     def create_experiment(self, role: str) -> None: ...
 

@@ -23,7 +23,7 @@ def on_demand(file_uri: str) -> str:
     return SCHEME + file_uri.removeprefix("file")
 
 
-def repository(artifact_uri: str, **options: Any) -> Any:
+def repository(artifact_uri: str, *uris: Any, **options: Any) -> Any:
     """For STUDY_FOLDER/trials/NUMBER, or a path inside it."""
     from urllib.request import url2pathname
 
@@ -46,4 +46,4 @@ def repository(artifact_uri: str, **options: Any) -> Any:
         except OSError:  # a read-only workspace
             folder = Path(mkdtemp(prefix="knndt-trial-"))
             save_artifacts(drawn, str(folder))
-    return LocalArtifactRepository(f"{folder.as_uri()}/{parts[3]}".rstrip("/"), **options)
+    return LocalArtifactRepository(f"{folder.as_uri()}/{parts[3]}".rstrip("/"), *uris, **options)

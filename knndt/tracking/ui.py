@@ -13,11 +13,12 @@ from typing import Any
 from knndt.errors import RunError, UserError
 from knndt.reporting.progress import Progress
 from knndt.tracking import views
-from knndt.tracking.connect import explain, opened
+from knndt.tracking.connect import database_uri, explain, opened, require_installed_version
 from knndt.tracking.destination import Destination
 from knndt.tracking.experiments import LEADERBOARD
+from knndt.tracking.older_ui import links_for, web_application
 from knndt.tracking.projector import Projector
-from knndt.tracking.schema import postgresql_uri, sqlite_uri
+from knndt.tracking.schema import let_older_mlflow_import
 
 HOST = "127.0.0.1"
 DEFAULT_PORT = 5000
@@ -59,8 +60,9 @@ def _listen(port: int | None) -> socket.socket:
 def _leaderboard_link(destination: Destination) -> str | None:
     with opened(destination) as store:
         experiment = store.experiments().get(LEADERBOARD)
+        release = store.release
     if experiment and experiment.active and views.tag(views.LEADERBOARD) in experiment.tags:
-        return views.link(experiment.id, views.LEADERBOARD)
+        return links_for(release, views.link(experiment.id, views.LEADERBOARD))
     return None
 
 
@@ -95,21 +97,21 @@ def _without_path() -> Iterator[None]:
 
 def _application(destination: Destination) -> Any:
     """MLflow's server, with our first-visit settings on its page."""
-    uri = sqlite_uri(destination.file) if destination.backend == "sqlite" else postgresql_uri(destination.uri)
-    root = destination.artifact_root.as_uri()
+    uri, root = database_uri(destination), destination.artifact_root.as_uri()
+    let_older_mlflow_import()
     with warnings.catch_warnings(action="ignore"):
-        from mlflow.server import app, constants, handlers
-        from mlflow.server.fastapi_app import create_fastapi_app
+        from mlflow.server import ARTIFACT_ROOT_ENV_VAR, BACKEND_STORE_URI_ENV_VAR, app, handlers
 
-    os.environ[constants.BACKEND_STORE_URI_ENV_VAR] = uri
-    os.environ[constants.ARTIFACT_ROOT_ENV_VAR] = root
+    os.environ[BACKEND_STORE_URI_ENV_VAR] = uri
+    os.environ[ARTIFACT_ROOT_ENV_VAR] = root
     try:
+        require_installed_version(destination)
         handlers.initialize_backend_stores(uri, uri, root)
     except Exception as error:
         raise RunError(explain(destination, error, "try again")) from None
     page = Path(str(app.static_folder), "index.html").read_text(encoding="utf-8")
     app.view_functions["serve"] = lambda: page.replace("</head>", f"{FIRST_VISIT}</head>")
-    return create_fastapi_app()
+    return web_application(app)
 
 
 def _run_server(destination: Destination, listener: socket.socket, on_ready: Callable[[], None]) -> None:

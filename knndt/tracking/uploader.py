@@ -9,6 +9,7 @@ import os
 import subprocess
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from queue import SimpleQueue
@@ -17,6 +18,8 @@ from typing import IO, Self, cast
 from knndt.store.folder import StudyFolder
 from knndt.tracking.destination import Destination
 from knndt.tracking.outcome import Outcome
+
+WATCH_SECONDS = 0.2
 
 
 class Uploader:
@@ -41,7 +44,7 @@ class Uploader:
 
     def __exit__(self, *_: object) -> None:
         self._writer.kill()  # safe at any moment: the next writer completes what this one began
-        self._wait()
+        self.finish()
 
     def notify(self, folder: StudyFolder) -> None:
         """Bring this study up to date soon. Never blocks."""
@@ -51,21 +54,20 @@ class Uploader:
         """Why the store is not up to date, as far as is known. Never blocks."""
         return self._outcome.error
 
-    def finish(self) -> Outcome:
-        """Wait until everything is logged, or the store has failed."""
-        self._wait()
-        return self._outcome
-
-    def _wait(self) -> None:
+    def finish(self, watch: Callable[[Outcome], None] = lambda _: None) -> Outcome:
+        """Wait until everything is logged, or the store has failed. `watch` hears how far it is."""
         self._news.put(None)
         for thread in self._threads:
-            thread.join()
+            while thread.is_alive():
+                watch(self._outcome)
+                thread.join(WATCH_SECONDS)
+        return self._outcome
 
     def _send(self) -> None:
         to = self.destination
         # Its input stays open until it has ended, since the end of input tells it that we have died.
         with suppress(OSError), cast(IO[bytes], self._writer.stdin) as pipe:
-            message: object = [str(to.workspace.root), to.uri, to.share_rows]
+            message: object = [str(to.workspace.root), to.uri, to.share_rows, to.prefix]
             while True:
                 pipe.write(f"{json.dumps(message)}\n".encode())
                 pipe.flush()

@@ -6,15 +6,16 @@ import os
 import signal
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
-from typing import TextIO
 
 from knndt.store.folder import StudyFolder
 from knndt.store.workspace import Workspace
 from knndt.tracking.connect import warm_up
 from knndt.tracking.destination import Destination
+from knndt.tracking.outcome import Outcome
 from knndt.tracking.projector import Projector
 
 PAUSE_SECONDS = 0.3  # lets trials that come one by one gather into a batch
@@ -49,13 +50,13 @@ class Inbox:
         return paths
 
 
-def _log_until_closed(inbox: Inbox, projector: Projector, replies: TextIO) -> None:
+def _log_until_closed(inbox: Inbox, projector: Projector, reply: Callable[[Outcome], None]) -> None:
     paths = inbox.take(wait=True)
     while paths:
         is_last_try = inbox.closed.is_set()
         projector.publish([StudyFolder(Path(path)) for path in paths])
-        print(json.dumps(asdict(projector.outcome)), file=replies, flush=True)
-        if projector.outcome.error is None:
+        reply(projector.outcome)
+        if projector.error is None:
             inbox.closed.wait(PAUSE_SECONDS)
             paths = inbox.take(wait=True)
         elif inbox.closed.wait(PAUSE_AFTER_FAILURE_SECONDS) and (is_last_try or projector.timed_out):
@@ -69,12 +70,16 @@ def main() -> None:
     gc.freeze()
     gc.set_threshold(100_000)  # rows are many small objects, without cycles
     replies, sys.stdout = sys.stdout, sys.stderr
-    root, uri, share_rows = json.loads(sys.stdin.readline())
-    destination, inbox = Destination(Workspace(Path(root)), uri, share_rows), Inbox()
+    root, *store = json.loads(sys.stdin.readline())
+    destination, inbox = Destination(Workspace(Path(root)), *store), Inbox()
+
+    def reply(outcome: Outcome) -> None:
+        print(json.dumps(asdict(outcome)), file=replies, flush=True)
+
     # The store itself is opened at the first news, so that a refused command leaves nothing behind.
     warm_up(destination)
-    with closing(Projector(destination)) as projector:
-        _log_until_closed(inbox, projector, replies)
+    with closing(Projector(destination, watch=reply)) as projector:
+        _log_until_closed(inbox, projector, reply)
     os._exit(0)  # the inbox is still waiting for input
 
 

@@ -6,19 +6,25 @@ from contextlib import ExitStack
 from knndt.errors import UserError, listing, unknown
 from knndt.store.files import remove
 from knndt.store.folder import StudyFolder
-from knndt.store.workspace import Workspace
 from knndt.tracking import commands
 from knndt.tracking.destination import Destination
 
 
-def studies_to_delete(workspace: Workspace, dataset: str, models: Sequence[str]) -> list[StudyFolder]:
+def studies_to_delete(destination: Destination, dataset: str, models: Sequence[str]) -> list[StudyFolder]:
     """Damaged ones too. Without `models`, those of every model."""
-    folders = workspace.every_folder([dataset])
+    folders = destination.workspace.every_folder([dataset])
     known = sorted({folder.name.model for folder in folders})
     for model in models:
         if model not in known:
             raise unknown(f"model of {dataset}:", model, known)
-    return [folder for folder in folders if not models or folder.name.model in models]
+    chosen = [folder for folder in folders if not models or folder.name.model in models]
+    if not destination.is_own and any(map(destination.has_only_other_prefixes, chosen)):
+        raise UserError(
+            f"Studies of {dataset!r} went to {destination.label} with another prefix for experiments, so "
+            "their runs would stay there. Give the --experiment-prefix that they were logged with ('' for "
+            "none). Nothing was deleted."
+        )
+    return chosen
 
 
 def registered_versions(
@@ -43,4 +49,8 @@ def delete_studies(destination: Destination, folders: Sequence[StudyFolder], unr
         for folder in folders:
             remove(folder.path)
     for dataset in {folder.name.dataset for folder in folders}:
+        if destination.workspace.folders_of(dataset):
+            from knndt.workflow.upkeep import redraw_outdated  # slow to import
+
+            redraw_outdated(destination.workspace, dataset)  # their figures show the deleted models too
         commands.show_what_is_left(destination, dataset)

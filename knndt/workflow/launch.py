@@ -23,6 +23,7 @@ from knndt.store.folder import FinishedStudy, StudyFolder, pooled
 from knndt.store.repair import is_sound
 from knndt.store.workspace import Workspace
 from knndt.tracking.destination import Destination
+from knndt.tracking.provenance import Provenance
 from knndt.workflow.checks import Checker
 from knndt.workflow.datasets import dataset_of
 from knndt.workflow.study import Study, already_finished
@@ -65,6 +66,7 @@ class Launcher:
     cluster: Callable[[Problem | None], Workers] | None = None
     # By dataset: all the models of its config. Any other has left it. Empty if the user picked some.
     configured: Mapping[str, Collection[str]] = field(default_factory=dict)
+    provenance: Provenance | None = None
 
     def complete(self, dataset: DatasetPlan) -> list[FinishedStudy]:
         """A study per model, each holding those of the other seeds."""
@@ -132,6 +134,8 @@ class Launcher:
                     f"{plan.record.label}: already finished, with {study.result.trials:,} trials"
                 )
             else:
+                if self.provenance:
+                    self.provenance.keep(folder)
                 with self._workers(plan) as workers:
                     study = Study(
                         plan, folder, workers, self.progress, partial(self.notify, folder), earlier

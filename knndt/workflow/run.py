@@ -3,6 +3,7 @@
 import threading
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from knndt.config.suite import Suite
@@ -12,7 +13,9 @@ from knndt.store.folder import FinishedStudy, StudyFolder
 from knndt.store.workspace import Workspace
 from knndt.tracking.autologging import autologging_paused
 from knndt.tracking.destination import Destination
+from knndt.tracking.logging_bar import logging_bar
 from knndt.tracking.outcome import Outcome
+from knndt.tracking.provenance import Provenance
 from knndt.tracking.uploader import Uploader
 
 if TYPE_CHECKING:
@@ -86,13 +89,15 @@ def run_studies(
             configured.setdefault(str(config.name), set()).update(config.models)
         jobs = next((config.jobs for config in configs if config.jobs), None) or cpu_count()
         cluster = stack.enter_context(connect(scheduler)) if scheduler else None
-        launcher = Launcher(workspace, progress, jobs, destination, notify, cluster, configured)
+        launcher = Launcher(
+            workspace, progress, jobs, destination, notify, cluster, configured, Provenance.of_this_process()
+        )
         failures = {name: Failure.of(error) for name, error in suite.refused.items()}
         try:
             studies = [launcher.complete(plan)] if plan else SuiteRun(launcher, failures).complete(configs)
             if uploader:
-                with progress.bar("MLflow", "logging the last runs"):
-                    outcome = uploader.finish()
+                with logging_bar(progress, chain(*studies)) as show:
+                    outcome = uploader.finish(show)
         except KeyboardInterrupt:
             progress.say("Stopped. Finished trials are kept: run the same command to go on.")
             raise

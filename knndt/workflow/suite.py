@@ -24,6 +24,7 @@ from knndt.store.files import replacing
 from knndt.store.folder import FinishedStudy, StudyFolder, pooled
 from knndt.store.workspace import Workspace
 from knndt.tracking.destination import Destination
+from knndt.tracking.provenance import Provenance
 from knndt.workflow.checks import Checker
 from knndt.workflow.launch import DatasetPlan, Launcher, plan_dataset
 from knndt.workflow.surroundings import set_for_studies
@@ -111,7 +112,7 @@ class SuiteRun:
         """A worker makes a dataset's study folders in a scratch workspace, and we take them over."""
         launcher, plans = self.launcher, {}
 
-        def untouched() -> Iterator[tuple[Config, Dataset, Checker, bool]]:
+        def untouched() -> Iterator[tuple[Config, Dataset, Checker, bool, Provenance | None]]:
             for config in configs:
                 try:
                     plan = plan_dataset(config, launcher.workspace.root)
@@ -121,7 +122,8 @@ class SuiteRun:
                 records = [own.record for seed in plan.by_seed for own in seed]
                 if not any(launcher.workspace.folder_for(record).path.exists() for record in records):
                     plans[id(config)] = plan
-                    yield config, plan.by_seed[0][0].dataset, plan.checker, launcher.destination is not None
+                    dataset, with_figures = plan.by_seed[0][0].dataset, launcher.destination is not None
+                    yield config, dataset, plan.checker, with_figures, launcher.provenance
 
         with launcher.progress.bar(f"{len(configs)} datasets", "side by side", len(configs)) as advance:
             for (config, *_), finished in workers.as_finished(_in_scratch_workspace, untouched()):
@@ -170,14 +172,19 @@ def _in_fork(launcher: Launcher, config: Config) -> _Ended:
 
 
 def _in_scratch_workspace(
-    _: None, config: Config, dataset: Dataset, checker: Checker, with_figures: bool
+    _: None,
+    config: Config,
+    dataset: Dataset,
+    checker: Checker,
+    with_figures: bool,
+    provenance: Provenance | None,
 ) -> Files | Failure:
     with TemporaryDirectory() as scratch:
         workspace = Workspace.at(scratch)
         destination = Destination.own(workspace) if with_figures else None
         try:
             plan = DatasetPlan.of(config, dataset, workspace.root, checker)
-            Launcher(workspace, Progress(quiet=True), 1, destination).complete(plan)
+            Launcher(workspace, Progress(quiet=True), 1, destination, provenance=provenance).complete(plan)
         except Exception as error:
             return Failure.of(error)
         return {

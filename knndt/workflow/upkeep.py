@@ -1,4 +1,4 @@
-"""`knndt sync` and `ui`: bring what is derived from the study folders up to date."""
+"""`knndt sync`, `ui` and `delete`: bring what is derived from the study folders up to date."""
 
 from contextlib import suppress
 
@@ -9,9 +9,10 @@ from knndt.store.repair import find_damage
 from knndt.store.workspace import Workspace
 
 
-def redraw_outdated(workspace: Workspace) -> None:
+def redraw_outdated(workspace: Workspace, dataset: str | None = None) -> None:
     """Figures and reports that are damaged, or that an earlier format drew. None are drawn a first time."""
-    for studies in by_dataset(workspace.leaderboard()).values():
+    board = [study for study in workspace.leaderboard() if dataset in (None, study.record.dataset)]
+    for studies in by_dataset(board).values():
         drawn = [study for study in studies if study.files.figures.exists() or study.files.report.exists()]
         if not all(is_presented(study, studies) for study in drawn):
             with suppress(OSError, UserError):  # a read-only workspace; or damage, which logging names

@@ -198,7 +198,7 @@ def test_one_missing_study_costs_the_ranking_a_dataset_and_not_a_model():
 
 def screen(studies):
     console = Console(file=io.StringIO(), width=100, force_terminal=True, color_system=None, markup=False)
-    show_blocks(console, closing(studies, [], None))
+    show_blocks(console, closing(studies, [], []))
     return console.file.getvalue().strip().splitlines()
 
 

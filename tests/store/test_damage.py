@@ -22,7 +22,14 @@ HARMS = {
     ),
     "missing": lambda path, content: path.unlink(),
 }
-HARMLESS = {"last-run", "mlflow-run-own", "checksums.json", "presented-with", "presented-with.lock"}
+HARMLESS = {
+    "commands.log",
+    "last-run",
+    "mlflow-run-own",
+    "checksums.json",
+    "presented-with",
+    "presented-with.lock",
+}
 
 
 def tree_folder():

@@ -1,22 +1,19 @@
 import os
 import shutil
-import signal
-import subprocess
-import sys
 import uuid
-from contextlib import suppress
-from urllib.request import urlopen
 
 import pytest
 from mlflow import MlflowClient
 from mlflow.entities import ViewType
 
+from benchmarks.server import mlflow_server
 from knndt.reporting.presentation import present
+from knndt.store.files import remove
 from knndt.store.workspace import Workspace
 from knndt.tracking.databases import PostgreSQL, SQLite
 from knndt.tracking.destination import Destination
 from knndt.tracking.store import ROLE
-from tests.tracking.stores import KNN, TREE, free_port, study, wait_for
+from tests.tracking.stores import KNN, TREE, study
 
 
 @pytest.fixture(autouse=True)
@@ -40,34 +37,25 @@ def workspace(template, tmp_path):
 
 
 @pytest.fixture
+def knn_only(workspace):
+    """The workspace without its tree and without figures: 8 runs with few files, for the slow stores."""
+    knn, tree = workspace.leaderboard()
+    for path in (tree.folder.path, knn.files.figures, knn.files.report):
+        remove(path)
+    return workspace
+
+
+@pytest.fixture
 def own(workspace):
     return Destination.own(workspace)
 
 
 @pytest.fixture(scope="session")
 def running_server(tmp_path_factory):
-    folder, port = tmp_path_factory.mktemp("server"), free_port()
+    folder = tmp_path_factory.mktemp("server")
     SQLite(folder / "mlflow.db").close()
-    options = f"--host 127.0.0.1 --port {port} --workers 1 --backend-store-uri sqlite:///mlflow.db"
-    process = subprocess.Popen(
-        [sys.executable, "-m", "mlflow", "server", *options.split()],
-        cwd=folder,
-        env=os.environ | {"PATH": "", "MLFLOW_SERVER_ALLOWED_HOSTS": "127.0.0.1:*"},
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    )
-
-    def answers():
-        with suppress(OSError), urlopen(f"http://127.0.0.1:{port}/health"):
-            return True
-
-    try:
-        wait_for(answers, 120)
-        yield f"http://127.0.0.1:{port}"
-    finally:
-        os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
+    with mlflow_server(folder) as (uri, _):
+        yield uri
 
 
 @pytest.fixture

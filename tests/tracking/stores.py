@@ -15,6 +15,7 @@ from mlflow.store.artifact.artifact_repository_registry import get_artifact_repo
 import knndt
 from knndt.tracking.projector import Projector
 from knndt.tracking.schema import postgresql_uri, sqlite_uri
+from tests import shell
 
 QUICK = {"cv": {"folds": 3, "repeats": 1, "inner_folds": 2}, "jobs": 1}
 KNN = {"k": [1, 3, 5], "distance": "euclidean", "similarity": "constant", "scaler": "standard"}
@@ -34,6 +35,11 @@ def publish(destination, folders=None):
         projector.publish(folders or destination.workspace.folders())
     assert projector.outcome.error is None, projector.outcome.error
     return projector.outcome
+
+
+def told(destination, *words):
+    """A command, for this workspace and store."""
+    return shell.knndt(*words, "--workspace", destination.workspace.root, "--tracking-uri", destination.uri)
 
 
 def uri_of(destination):

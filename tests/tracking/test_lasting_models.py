@@ -1,6 +1,7 @@
 """A logged model stays loadable, and a run's scores follow its study's."""
 
 import json
+import math
 import shutil
 
 import mlflow
@@ -12,7 +13,20 @@ from knndt.store.workspace import Workspace
 from knndt.tracking.commands import locate_run, sync
 from knndt.tracking.databases import SQLite
 from knndt.tracking.destination import Destination
-from tests.tracking.stores import KNN, client_of, of_kind, publish, runs_in, study, uri_of
+from tests.tables import clinic
+from tests.tracking.stores import (
+    KNN,
+    artifacts,
+    assert_each_run_once,
+    client_of,
+    experiment,
+    of_kind,
+    publish,
+    runs_in,
+    study,
+    told,
+    uri_of,
+)
 
 
 @pytest.fixture
@@ -88,3 +102,39 @@ def test_changed_intervals_reach_the_same_runs(destination):
     assert -0.25 in [run.data.metrics["delta_brier_low"] for run in of_kind(destination, "ablation")]
     assert len(client_of(destination).get_metric_history(run.info.run_id, "score")) == 1
     assert {run.info.run_id for run in runs_in(destination)} == before
+
+
+def test_what_a_config_no_longer_asks_for_leaves_the_studys_run(destination):
+    table = clinic(180)
+    table[:140].to_csv("ward.csv", index=False), table[140:].to_csv("other.csv", index=False)
+
+    def run_with(data, **keys):
+        data = {"source": "ward.csv", **data}
+        folder = study(
+            destination.workspace, data=data, models={"knn": KNN | {"k": 3}}, ablation=False, **keys
+        )
+        publish(destination, [folder])
+        return client_of(destination).get_run(destination.run_id(folder))
+
+    def external(run):
+        return [
+            name for name, value in run.data.metrics.items() if "external" in name and not math.isnan(value)
+        ]
+
+    before = run_with({"test": "other.csv"}, subgroups=["pain"])
+    assert "external_brier" in external(before) and "subgroups.csv" in artifacts(destination, before)
+    client_of(destination).log_metric(before.info.run_id, "externally_judged", 7)
+    after = run_with({})
+    assert after.info.run_id == before.info.run_id and external(after) == ["externally_judged"]
+    assert "knndt.checks" not in after.data.tags and "subgroups.csv" not in artifacts(destination, after)
+    assert destination.backend == "http" or "external_brier" not in after.data.metrics
+
+
+def test_deleting_one_model_takes_it_out_of_the_others_report(own):
+    publish(own)
+    [knn] = of_kind(own, "study", "knn")
+    assert b"max_depth" in artifacts(own, knn)["report.html"]
+    assert told(own, "delete", "iris", "--model", "tree", "--yes").status == 0
+    assert_each_run_once(own)
+    assert b"max_depth" not in artifacts(own, knn)["report.html"]
+    assert "tree" not in experiment(own, "trials: iris").tags["mlflow.note.content"]

@@ -172,13 +172,14 @@ def test_another_programs_experiment_with_our_name_is_not_taken_over(own):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ("UPDATE alembic_version SET version_num = '0584bdc529eb'", "mlflow db upgrade"),
+        ("UPDATE alembic_version SET version_num = 'other'; DROP TABLE inputs", "mlflow db upgrade"),
         ("DROP TABLE alembic_version", "not a whole MLflow database"),
     ],
 )
 def test_a_database_of_another_kind_or_version_is_left_as_it_is(own, change, message):
     SQLite(own.file).close()
-    sql(own.file, change)
+    for statement in change.split(";"):
+        sql(own.file, statement)
     before = own.file.read_bytes()
     assert message in sync(own).error
     assert own.file.read_bytes() == before

@@ -12,8 +12,7 @@ import knndt
 from knndt.store.workspace import Workspace
 from knndt.tracking.commands import sync
 from knndt.tracking.destination import Destination
-from tests import shell
-from tests.tracking.stores import QUICK, of_kind, publish, uri_of
+from tests.tracking.stores import QUICK, of_kind, publish, told, uri_of
 from tests.tracking.test_leaks import found_in, marked_table
 
 ROWS = load_iris(as_frame=True).data
@@ -24,10 +23,6 @@ def name():
     yield f"iris model-{uuid.uuid4().hex}"
     mlflow.set_tracking_uri(None)
     mlflow.set_registry_uri(None)
-
-
-def command(destination, *words):
-    return shell.knndt(*words, "--workspace", destination.workspace.root, "--tracking-uri", destination.uri)
 
 
 def use(destination):
@@ -43,17 +38,17 @@ def shares(address):
 def test_a_registered_model_outlasts_its_study_unless_it_is_unregistered(destination, name):
     for version, model in enumerate(["knn", "tree", "tree"], 1):
         words = ("--model", model, "--register", name, "--share-rows", "-o", model, "--json")
-        assert command(destination, "export", "iris", *words).json()["uri"] == f"models:/{name}/{version}"
+        assert told(destination, "export", "iris", *words).json()["uri"] == f"models:/{name}/{version}"
     client = use(destination)
     assert client.get_model_version(name, "2").tags["model"] == "tree"
     assert shares(f"models:/{name}/3") == shares("tree/model") != shares("knn/model")
 
-    kept = command(destination, "delete", "iris", "--model", "knn", "--yes")
+    kept = told(destination, "delete", "iris", "--model", "knn", "--yes")
     assert kept.status == 0 and f"The registry keeps models:/{name}/1" in kept.errors
     assert shares(f"models:/{name}/1") == shares("knn/model")
 
     client.set_registered_model_alias(name, "champion", "2")
-    assert f"models:/{name}/2" in command(destination, "delete", "iris", "--unregister", "--yes").output
+    assert f"models:/{name}/2" in told(destination, "delete", "iris", "--unregister", "--yes").output
     assert [int(own.version) for own in client.search_model_versions(f"name = '{name}'")] == [1]
     assert client.get_registered_model(name).aliases == {}
     assert [run.data.tags["model"] for run in of_kind(destination, "registered")] == ["knn"]
@@ -63,17 +58,17 @@ def test_delete_stops_before_it_breaks_a_version_made_in_mlflow(destination, nam
     publish(destination)
     client, [run] = use(destination), of_kind(destination, "study", "knn")
     mlflow.register_model(f"runs:/{run.info.run_id}/model", name)
-    refused = command(destination, "delete", "iris", "--yes")
+    refused = told(destination, "delete", "iris", "--yes")
     assert refused.status == 2 and f"would break models:/{name}/1" in refused.errors
     assert len(destination.workspace.folders()) == 2 and shares(f"models:/{name}/1")
-    assert command(destination, "delete", "iris", "--yes", "--unregister").status == 0
+    assert told(destination, "delete", "iris", "--yes", "--unregister").status == 0
     assert not client.search_model_versions(f"name = '{name}'")
 
 
 def test_a_trials_model_is_registered_and_follows_a_moved_workspace(own, name):
     publish(own)
     trial = of_kind(own, "trial", "knn")[0].info.run_id
-    assert command(own, "export", "--run", trial, "--register", name, "-o", "trial").status == 0
+    assert told(own, "export", "--run", trial, "--register", name, "-o", "trial").status == 0
     moved = Destination.own(Workspace.at(shutil.move(own.workspace.root, "moved")))
     sync(moved)
     use(moved)
@@ -99,4 +94,4 @@ def test_an_outside_registry_gets_no_rows_without_leave(tmp_path, name):
 
 @pytest.mark.parametrize("bad", ["", "a/b", "a@b", "a'; --"])
 def test_a_name_that_could_not_be_loaded_is_refused(own, bad):
-    assert "cannot name a registered model" in command(own, "export", "iris", "--register", bad).errors
+    assert "cannot name a registered model" in told(own, "export", "iris", "--register", bad).errors

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from knndt.data import limits
 from knndt.data.read.table import RawTable, column_names
+from knndt.data.values.text import TEXT
 from knndt.errors import UserError, counted
 
 _BATCH = 1000  # rows held as Python strings at a time
@@ -39,7 +40,7 @@ class Grid:
         if not used.any():
             raise UserError("The file is empty.")
         columns = {
-            place: pd.array(flat.take(np.where(place < lengths, starts + place, blank)[used]), dtype="str")
+            place: pd.array(flat.take(np.where(place < lengths, starts + place, blank)[used]), dtype=TEXT)
             for place in range(filled.shape[1])
         }
         cells = pd.DataFrame(columns, pd.Index(lines[used], name=unit))

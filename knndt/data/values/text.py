@@ -14,7 +14,8 @@ TRUTHS = {
     **dict.fromkeys(("1", "true", "t", "yes", "y"), True),
     **dict.fromkeys(("0", "false", "f", "no", "n"), False),
 }
-_TEXT, _NO_TEXT = pd.StringDtype("pyarrow", np.nan), pa.scalar("", pa.large_string())
+TEXT = pd.StringDtype("pyarrow", np.nan)  # what "str" means from pandas 3 on
+_NO_TEXT = pa.scalar("", pa.large_string())
 _PLAIN_PUNCTUATION = str.maketrans("‘’“”–—−", "''\"\"---", "\u200b\ufeff")
 _SIMPLE_NUMBER = re.compile(r"[+-]?([0-9]{1,30}([.,][0-9]{0,30})?|\.[0-9]{1,30})(e[+-]?[0-9]{1,2})?")
 
@@ -53,10 +54,8 @@ def in_order(keys: Iterable[str]) -> list[str]:
 
 def as_text(cells: pd.Series) -> pd.Series:
     """Any column as unpadded strings, with "" for an absent value."""
-    text = pc.utf8_trim_whitespace(cells.array.astype(_TEXT, copy=False).__arrow_array__()).fill_null(
-        _NO_TEXT
-    )
-    return pd.Series(pd.arrays.ArrowStringArray(text, dtype=_TEXT), cells.index, name=cells.name, copy=False)
+    text = pc.utf8_trim_whitespace(cells.array.astype(TEXT, copy=False).__arrow_array__()).fill_null(_NO_TEXT)
+    return pd.Series(TEXT.__from_arrow__(text), cells.index, name=cells.name, copy=False)
 
 
 def as_arrow(text: pd.Series) -> pa.ChunkedArray:
