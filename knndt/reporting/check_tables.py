@@ -1,15 +1,18 @@
 """The tables of external validation, calibration, subgroups and panels, for the terminal and the report."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from knndt.analysis.clinical import calibration
 from knndt.analysis.seeds import pooled_scores
-from knndt.metric_names import LABELS, METRICS
+from knndt.metric_names import LABELS, METRICS, familiar_metric, loss_sign
 from knndt.records.results import Estimate
 from knndt.reporting.evaluation import Rows, side_by_side, subgroup_rows
 from knndt.reporting.spreadsheet import csv_text
 from knndt.reporting.verdicts import HEADLINE_WORDS, number, shown_metrics, with_interval
 from knndt.store.folder import FinishedStudy
+
+DECISIONS = ("recall", "specificity")
+SHORT_LABELS = LABELS | {"recall": "sensitivity"}
 
 
 def calibration_of(study: FinishedStudy) -> dict[str, Estimate]:
@@ -30,6 +33,29 @@ def check_tables(studies: Sequence[FinishedStudy]) -> dict[str, Rows]:
         "Panels of columns": _panels(studies),
     }
     return {title: rows for title, rows in tables.items() if len(rows) > 1}
+
+
+def check_lines(study: FinishedStudy) -> list[str]:
+    """The gist of `check_tables` for one model, where there is no room for them."""
+    record, checks, threshold = study.record, study.checks, study.result.threshold
+    metric = record.protocol.metric
+
+    def told(scores: Mapping[str, Estimate], *names: str) -> str:
+        shown = (name for name in dict.fromkeys(names) if name in scores)
+        return ", ".join(f"{SHORT_LABELS[name]} {with_interval(scores[name])}" for name in shown)
+
+    lines = []
+    if threshold is not None:
+        lines.append(f"at threshold {number(threshold)}: {told(pooled_scores(study), *DECISIONS)}")
+    if found := checks.external:
+        names = (metric, familiar_metric(record.data.task), *(() if threshold is None else DECISIONS))
+        lines.append(f"on {found.source}: {told(found.scores, *names)}")
+    if scored := [one for one in checks.subgroups if metric in one.scores]:
+        worst = max(scored, key=lambda one: loss_sign(metric) * one.scores[metric].value)
+        lines.append(f"in its worst subgroup, {worst.column} {worst.name}: {told(worst.scores, metric)}")
+    lines += [f"on the panel {one.feature}: {told(one.estimates, metric)}" for one in checks.panels]
+    more = ["`knndt compare` has these checks in full, for every model."] * bool(lines or checks.subgroups)
+    return [*(f"{record.model} {line}." for line in lines), *more]
 
 
 def external_in_full(studies: Sequence[FinishedStudy]) -> dict[str, Rows]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from knndt.analysis.comparison import by_dataset
 from knndt.analysis.ranking import rankings
 from knndt.errors import counted, listing
-from knndt.reporting.check_tables import check_tables
+from knndt.reporting.check_tables import check_lines
 from knndt.reporting.columns_of_text import aligned
 from knndt.reporting.leaderboard import score_tables, wide_caveat, wide_tables
 from knndt.reporting.markup import Block
@@ -30,15 +30,14 @@ def closing(studies: Sequence[FinishedStudy], where: Sequence[str], store: Seque
 
 
 def _of_one(studies: Sequence[FinishedStudy], room: int) -> list[Block]:
-    """Cautions, and the checks that the config asked for, are shown even if they overfill the screen."""
+    """Cautions are shown in full, even if they overfill the screen."""
     blocks: list[Block] = [
         *overall_answer(studies, []),
         *(f"Caution: {text}" for text in cautions(studies)),
         "",
     ]
     blocks += [[row[1:] for row in table] for table in score_tables(studies)]
-    for title, table in check_tables([first_leader(studies)]).items():
-        blocks += [title, table]
+    blocks += check_lines(first_leader(studies))
     if any(map(beats_baseline, studies)):  # or else the answer has said it
         blocks += filter(None, ["".join(map(baseline_warning, studies)).strip()])
     for study in studies:

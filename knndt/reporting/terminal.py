@@ -18,19 +18,20 @@ from knndt.reporting.markup import Best, Block, marked
 from knndt.reporting.progress import printable
 
 MOST_NAMED = 8
-NARROW = 100
 MOST_ROWS_FITTED = 200  # to the terminal's width, which takes rich a millisecond a row
 
 
 def show_table(console: Console, rows: Sequence[Sequence[object]]) -> None:
+    lines = aligned(rows)
     if len(rows) > MOST_ROWS_FITTED:
-        show_lines(console, [*aligned(rows), ""])
+        show_lines(console, [*lines, ""])
         return
+    is_narrow = max(map(len, lines)) > console.width
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for name in rows[0]:
         table.add_column(printable(name), overflow="fold", no_wrap=name in ("kind", "model"))
     for row in rows[1:]:
-        table.add_row(*(_cell(cell, console.width < NARROW) for cell in row))
+        table.add_row(*(_cell(cell, is_narrow) for cell in row))
     console.print(table, "")
 
 

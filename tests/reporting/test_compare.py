@@ -199,7 +199,7 @@ def test_one_missing_study_costs_the_ranking_a_dataset_and_not_a_model():
 def screen(studies):
     console = Console(file=io.StringIO(), width=100, force_terminal=True, color_system=None, markup=False)
     show_blocks(console, closing(studies, [], []))
-    return console.file.getvalue().strip().splitlines()
+    return [line.strip() for line in console.file.getvalue().strip().splitlines()]
 
 
 def renamed(studies, place, cautions):
@@ -221,6 +221,15 @@ def test_a_run_closes_with_its_answer_and_its_cautions_on_one_screen(home, datas
     assert len(lines) <= 24 and ("scores best" if datasets == 1 else "first by") in lines[0]
     text = " ".join(lines)
     assert leak.format(0) in text and all(re.search(rf"hospital_{at}\b", text) for at in range(datasets))
+
+
+def test_the_checks_that_were_asked_for_fit_the_screen_too():
+    asked = {"threshold": {"sensitivity": 0.9}, "subgroups": ["pain"], "panels": {"bedside": ["signal"]}}
+    result = api.run(clinic(), test=clinic(seed=1), **asked, **CHEAP)
+    lines = screen([model.stored for model in result.values()])
+    figures = [result.threshold, result.subgroups["brier"].max(), result.panels["score"]["bedside"]]
+    figures.append(result.external.scores["score"]["recall"])
+    assert len(lines) <= 24 and all(f"{figure:.3f}" in " ".join(lines) for figure in figures)
 
 
 def test_a_winning_value_is_named_only_if_most_folds_chose_it(home):
