@@ -13,7 +13,7 @@ from scipy.spatial.distance import cdist
 
 from knndt.errors import unknown
 from knndt.families.base import Explanation, Family
-from knndt.kernels import kernel
+from knndt.kernels import BORROWING, kernel
 from knndt.models.base import Settings, SharedClassifier, TrainingRows, check_whole
 from knndt.models.distinct import bounded_sample
 from knndt.parameters import Parameter
@@ -56,9 +56,10 @@ class PrototypeClassifier(SharedClassifier):
         left_out, chosen = (members.sum(axis=0) - members) / max(len(y) - 1, 1), []
         for _ in range(int(settings["voters"].max())):
             draws = np.column_stack([random.choice(pool, TRIES) for pool in pools])
-            chosen.append(
-                _best_voter(distances, draws, self.strategy == "climbing", self.labels_, y, nodes, left_out)
-            )
+            chosen.append(draws[0].copy())
+            scratch = np.empty(len(y), np.int64), np.empty(len(y)), np.zeros((shares[-1].size, n_classes + 1))
+            known = self.labels_, y, nodes, left_out
+            _improve_voter(distances, draws, self.strategy == "climbing", *known, *scratch, chosen[-1])
             votes = self.labels_[distances[chosen[-1]].argmin(axis=0)]
             patterns, nodes = np.unique(nodes * n_classes + votes, return_inverse=True)
             counts = np.zeros((len(patterns), n_classes))
@@ -97,8 +98,8 @@ def _borrowing(counts: np.ndarray, shorter: np.ndarray) -> np.ndarray:
     return (counts + BORROWED_ROWS * shorter) / (counts.sum(axis=1, keepdims=True) + BORROWED_ROWS)
 
 
-@kernel()
-def _best_voter(
+@kernel(**BORROWING)
+def _improve_voter(
     distances: np.ndarray,
     draws: np.ndarray,
     climbing: bool,
@@ -106,37 +107,43 @@ def _best_voter(
     y: np.ndarray,
     nodes: np.ndarray,
     left_out: np.ndarray,
-) -> np.ndarray:
-    """The draw with the least leave-one-out Brier score. Climbing takes one prototype from each draw."""
-    n_rows, n_classes = left_out.shape
-    best, least = draws[0].copy(), np.inf
+    patterns: np.ndarray,
+    nearest: np.ndarray,
+    counts: np.ndarray,
+    best: np.ndarray,
+) -> None:
+    """Leave in `best` the draw with the least leave-one-out Brier score. Climbing takes one prototype from
+    each draw. `counts` has a line for each pattern of votes: its rows by class, and then all of them."""
+    (n_rows, n_classes), least = left_out.shape, np.inf
     for attempt in range(len(draws)):
-        tried = best.copy() if climbing else draws[attempt].copy()
-        tried[attempt % len(tried)] = draws[attempt, attempt % len(tried)]
-        votes, nearest = np.zeros(n_rows, np.int64), np.full(n_rows, np.inf)
-        for place in range(len(tried)):
-            for row in range(n_rows):
-                if distances[tried[place], row] < nearest[row]:
-                    votes[row], nearest[row] = labels[place], distances[tried[place], row]
-        counts, sizes = (
-            np.zeros((nodes.max() + 1, n_classes, n_classes)),
-            np.zeros((nodes.max() + 1, n_classes)),
-        )
+        tried = draws[attempt]
+        for place in range(len(tried) if climbing else 0):
+            tried[place] = tried[place] if place == attempt % len(tried) else best[place]
         for row in range(n_rows):
-            counts[nodes[row], votes[row], y[row]] += 1
-            sizes[nodes[row], votes[row]] += 1
+            patterns[row], nearest[row] = 0, np.inf
+        for place in range(len(tried)):
+            own, label = distances[tried[place]], labels[place]
+            for row in range(n_rows):
+                is_nearer = own[row] < nearest[row]
+                patterns[row] ^= (patterns[row] ^ label) & -np.int64(is_nearer)
+                nearest[row] = own[row] if is_nearer else nearest[row]
+        for row in range(n_rows):
+            patterns[row] += nodes[row] * n_classes
+            counts[patterns[row], y[row]] += 1
+            counts[patterns[row], n_classes] += 1
         loss = 0.0
         for row in range(n_rows):
-            weight = sizes[nodes[row], votes[row]] - 1 + BORROWED_ROWS
+            line = counts[patterns[row]]
+            weight = line[n_classes] - 1 + BORROWED_ROWS
             for label in range(n_classes):
-                own = y[row] == label
-                share = (
-                    counts[nodes[row], votes[row], label] - own + BORROWED_ROWS * left_out[row, label]
-                ) / weight
-                loss += (share - own) ** 2
-        if loss < least:
-            best, least = tried, loss
-    return best
+                is_own = y[row] == label
+                share = (line[label] - is_own + BORROWED_ROWS * left_out[row, label]) / weight
+                loss += (share - is_own) ** 2
+        for row in range(n_rows):
+            counts[patterns[row], y[row]] = counts[patterns[row], n_classes] = 0
+        for place in range(len(tried) if loss < least else 0):
+            best[place] = tried[place]
+        least = loss if loss < least else least
 
 
 def explain(model: PrototypeClassifier, inputs: Sequence[InputName], labels: Sequence[str]) -> Explanation:

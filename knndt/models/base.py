@@ -13,16 +13,14 @@ from typing import Any, ClassVar, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from knndt.errors import UserError
+from knndt.models.validation import classification_data, new_rows, regression_data
 
 # One array per free parameter, all of one length: setting i is the i-th value of each.
 Settings = Mapping[str, np.ndarray]
 # `predict_many` keeps each block that it yields below this size, unless one setting alone is larger.
 BLOCK_BYTES = 16 * 2**20
-AS_KERNELS_NEED: dict[str, Any] = {"dtype": np.float64, "order": "C"}
 
 T = TypeVar("T")
 
@@ -47,12 +45,12 @@ class TrainingRows:
 def read_only(array: np.ndarray, dtype: type = np.float64) -> np.ndarray:
     """Numba would compile a kernel twice: for arrays that can be written to, and for those that cannot."""
     view: np.ndarray = np.ascontiguousarray(array, dtype).view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 
 def check_whole(name: str, value: object, least: int) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= 2**62:
+    if isinstance(value, bool) or not isinstance(value, (int, Integral)) or not least <= int(value) <= 2**62:
         raise UserError(f"{name} must be a whole number of {least} or more, not {value!r}.")
 
 
@@ -92,31 +90,13 @@ class SharedEstimator(BaseEstimator):
         return next(self.predict_many(X, self.own_setting()))[0]
 
     def _predict(self, X: ArrayLike) -> np.ndarray:
-        check_is_fitted(self)
-        checks = {"skip_check_array": True} if _is_clean(X, 2, np.float64) else AS_KERNELS_NEED
-        return self._predict_validated(validate_data(self, X, reset=False, **checks))
-
-    def _validated(self, X: Any, y: Any, target_type: type) -> tuple[np.ndarray, np.ndarray]:
-        if _is_clean(X, 2, np.float64) and _is_clean(y, 1, target_type) and len(X) == len(y):
-            return validate_data(self, X, y, skip_check_array=True)
-        X, y = validate_data(self, X, y, y_numeric=target_type is np.float64, **AS_KERNELS_NEED)
-        if target_type is np.int64:
-            check_classification_targets(y)
-        return X, y
-
-
-def _is_clean(array: Any, dimensions: int, kind: type) -> bool:
-    """Whether an array needs none of scikit-learn's checks, which take as long as growing a small tree."""
-    if type(array) is not np.ndarray or array.ndim != dimensions or array.dtype != kind:
-        return False
-    return array.size > 0 and array.flags.c_contiguous and bool(np.isfinite(array).all())
+        return self._predict_validated(new_rows(self, X))
 
 
 class SharedClassifier(ClassifierMixin, SharedEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        features, labels = self._validated(X, y, np.int64)
-        self.classes_, codes = np.unique(labels, return_inverse=True)
-        return self._fit_validated(TrainingRows(features, codes.astype(np.int64), len(self.classes_)))
+        features, self.classes_, codes = classification_data(self, X, y)
+        return self._fit_validated(TrainingRows(features, codes, len(self.classes_)))
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         return self._predict(X)
@@ -128,8 +108,7 @@ class SharedClassifier(ClassifierMixin, SharedEstimator):
 
 class SharedRegressor(RegressorMixin, SharedEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        features, targets = self._validated(X, y, np.float64)
-        return self._fit_validated(TrainingRows(features, np.array(targets, dtype=np.float64), 0))
+        return self._fit_validated(TrainingRows(*regression_data(self, X, y), 0))
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         return self._predict(X)[:, 0]

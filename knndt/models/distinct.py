@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from knndt.kernels import kernel
+from knndt.kernels import BORROWING, kernel
 from knndt.models.base import TrainingRows
 from knndt.models.knn.screening import arrange_in_tiles
 
@@ -69,7 +69,7 @@ def _hash_order(rows: TrainingRows) -> tuple[np.ndarray, np.ndarray]:
     return np.lexsort((rows.y, hashes)) if len(repeats) else order, repeats
 
 
-@kernel()
+@kernel(**BORROWING)
 def _fill_hashes(bits: np.ndarray, hashes: np.ndarray) -> None:
     """Sum a scrambled form of each cell, salted with its column."""
     odd, other_odd = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xBF58476D1CE4E5B9)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from knndt.kernels import kernel
+from knndt.kernels import BORROWING, kernel
 
 LOWEST = -700.0  # anything lower gives e⁻⁷⁰⁰, which is still a normal number
 LOG2_E, LN2_HIGH, LN2_LOW = 1 / math.log(2), 0.6931471803691238, 1.9082149292705877e-10
@@ -12,7 +12,7 @@ ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the lowest bi
 TAYLOR = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
 
 
-@kernel()
+@kernel(**BORROWING)
 def exponentiate(values: np.ndarray) -> None:
     """Replace each x ≤ 0 with eˣ = 2ᵏ eʳ, where |r| ≤ ln 2 / 2."""
     for i in range(len(values)):

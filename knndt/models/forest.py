@@ -7,9 +7,8 @@ A threshold lies between two of the node's rows, drawn at random, so outliers at
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-from knndt.kernels import kernel
+from knndt.kernels import BORROWING, inlined, kernel
 from knndt.models.base import TrainingRows
 from knndt.models.distinct import bounded_sample
 from knndt.models.moments import standardised_target
@@ -51,13 +50,28 @@ def grow_forest(rows: TrainingRows, seed: int, n_trees: int = TREES) -> Forest:
     links = np.empty(room, np.int32), np.empty(room), np.empty(room, np.int32), np.empty(room)
     roots, state = np.empty(n_trees, np.int32), np.random.SeedSequence(seed).generate_state(1, np.uint64)
     columns = sample.X[by_class].T.copy()
+    scratch = (
+        *np.empty((2, n_rows), np.uint32),
+        np.arange(n_features),
+        np.empty((n_rows + 1, 3), np.int64),
+        np.empty(rows.n_classes + 2, np.uint64),
+        np.empty(rows.n_classes + 1),
+    )
     n_nodes = _grow(
-        columns, labels[by_class], amounts[by_class], draws, FEWEST_ROWS_TO_SPLIT, state, roots, *links
+        columns,
+        labels[by_class],
+        amounts[by_class],
+        draws,
+        FEWEST_ROWS_TO_SPLIT,
+        state,
+        scratch,
+        roots,
+        *links,
     )
     return Forest(roots, *(table[:n_nodes].copy() for table in links))
 
 
-@kernel(error_model="numpy")
+@kernel(**BORROWING)
 def _grow(
     columns: np.ndarray,
     labels: np.ndarray,
@@ -65,6 +79,7 @@ def _grow(
     draws: int,
     fewest: int,
     state: np.ndarray,
+    scratch: tuple[np.ndarray, ...],
     roots: np.ndarray,
     features: np.ndarray,
     thresholds: np.ndarray,
@@ -73,9 +88,7 @@ def _grow(
 ) -> int:
     """Fill the nodes, and return how many there are. `labels` ascend, and every node keeps that order."""
     n_features, n_rows = columns.shape
-    members, spare = np.empty(n_rows, np.uint32), np.empty(n_rows, np.uint32)
-    shuffled, pending = np.arange(n_features), np.empty((n_rows + 1, 3), np.int64)
-    edges, totals = np.empty(labels[-1] + 2, np.uint64), np.empty(labels[-1] + 1)
+    members, spare, shuffled, pending, edges, totals = scratch
     node, random = -1, state[0]
     for tree in range(len(roots)):
         roots[tree], waiting = node + 1, 1
@@ -116,17 +129,14 @@ def _grow(
     return node + 1
 
 
-_inlined = njit(error_model="numpy", forceinline=True)
-
-
-@_inlined
+@inlined
 def _below(state: np.uint64, limit: int) -> tuple[np.uint64, int]:
     """The next state of a linear congruential generator, and from its top bits a number below `limit`."""
     state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     return state, np.int64((state >> np.uint64(32)) * np.uint64(limit) >> np.uint64(32))  # type: ignore[return-value]
 
 
-@_inlined
+@inlined
 def _tally(
     members: np.ndarray,
     start: int,
@@ -150,7 +160,7 @@ def _tally(
     return run + 1 if run or varies else 0
 
 
-@_inlined
+@inlined
 def _draw_threshold(
     random: np.uint64, columns: np.ndarray, feature: int, members: np.ndarray, start: int, size: int
 ) -> tuple[np.uint64, float]:
@@ -162,14 +172,14 @@ def _draw_threshold(
     for _ in range(size):
         other = columns[feature, members[np.uint64(start + second)]]
         if other != one:
-            low, high, share = min(one, other), max(one, other), along / 2**20
+            low, high, share = one if one < other else other, other if one < other else one, along / 2**20
             between = low * (1 - share) + high * share
             return random, between if low <= between < high else low
         second = second + 1 if second + 1 < size else 0
     return random, np.inf
 
 
-@_inlined
+@inlined
 def _gain(
     columns: np.ndarray,
     feature: int,
@@ -195,10 +205,11 @@ def _gain(
                 count, left = count + goes_left, left + amounts[members[i]] * goes_left
         n_left, lefts, whole = n_left + count, lefts + left * left, whole + totals[run] ** 2
         rights += (totals[run] - left) ** 2
-    return max(lefts / n_left + rights / (size - n_left) - whole / size, 0.0)
+    gain = lefts / n_left + rights / (size - n_left) - whole / size
+    return 0.0 if gain < 0 else gain
 
 
-@_inlined
+@inlined
 def _partition(
     columns: np.ndarray,
     feature: int,

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from knndt.kernels import kernel
+from knndt.kernels import BORROWING, kernel
 from knndt.models.base import TrainingRows, read_only
 from knndt.models.blas import one_blas_thread
 from knndt.models.logistic import minimise, softmax
@@ -12,6 +12,8 @@ from knndt.models.logistic import minimise, softmax
 # A logistic fit starts from the solution at the next rung up, whatever other penalties are asked for.
 RUNGS = (1e3, 1e2, 1e1, 1.0, 1e-1, 1e-2, 1e-3, 1e-4)
 TOLERANCE = 1e-6  # of log likelihood: about a thousandth of a standard error in any coefficient
+WIDEST_BLOCK = 64  # of the Hessian, that is worth working out
+NO_BLOCKS = np.empty((0, 0, 0))
 
 # For the fit that tunes itself. The penalties are for columns whose mean variance is 1.
 TRIED_PENALTIES = (1e3, 300.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.1, 0.01, 1e-3, 1e-4)
@@ -53,6 +55,9 @@ class PenaltyPath:
             counts = np.bincount(self.y)
             self.present = np.flatnonzero(counts)
             self.labels, self.squares = self.present.searchsorted(self.y), self.columns**2
+            self.penalised = np.ones(len(self.columns))
+            self.penalised[-1] = 0
+            self.by_blocks = not rough and len(self.present) > 2 and len(self.columns) <= WIDEST_BLOCK
             shares_alone = np.zeros((len(self.present), len(self.columns)))
             shares_alone[:, -1] = np.log(counts[self.present]) - np.log(counts[self.present]).mean()
             self.solved = {np.inf: Solution(shares_alone, 0.0)}
@@ -89,13 +94,23 @@ class PenaltyPath:
     def _logistic(self, penalty: float, start: Solution) -> Solution:
         weights, n_classes = start.weights.copy(), len(self.present)
         # Two classes have the weights ±w/2, and by custom the penalty is on w.
-        penalties = np.full(len(self.columns), penalty * (2.0 if n_classes == 2 else 1.0))
-        penalties[-1] = 0
+        penalties = self.penalised * (penalty * (2.0 if n_classes == 2 else 1.0))
         tolerance = ROUGH_TOLERANCE_PER_CLASS * n_classes if self.rough else TOLERANCE
-        loss, diagonal = minimise(self.columns, self.squares, self.labels, penalties, weights, tolerance)
+        inverses = self._inverse_blocks(weights, penalties) if self.by_blocks else NO_BLOCKS
+        loss, diagonal = minimise(
+            self.columns, self.squares, self.labels, penalties, inverses, weights, tolerance
+        )
         # Laplace's approximation. The weights sum to 0 over the classes, so one class adds no freedom.
         complexity = np.log(diagonal[:, :-1] / penalties[:-1]).sum() * (1 - 1 / n_classes)
         return Solution(weights, loss + complexity / 2)
+
+    def _inverse_blocks(self, weights: np.ndarray, penalties: np.ndarray) -> np.ndarray:
+        """Of many classes, each lives in its own corner, where the axes are far from orthogonal."""
+        shares = weights @ self.columns
+        softmax(shares)
+        variances = shares * (1 - shares) * len(shares) / (len(shares) - 1) + 1e-12
+        blocks = np.array([(self.columns * own) @ self.columns.T for own in variances])
+        return np.linalg.inv(blocks + np.diag(penalties))
 
 
 def self_tuned_linear(X: np.ndarray, y: np.ndarray, n_classes: int) -> Coefficients:
@@ -146,7 +161,7 @@ def project(X: np.ndarray, directions: np.ndarray) -> np.ndarray:
     return projections
 
 
-@kernel()
+@kernel(**BORROWING)
 def _add_projections(columns: np.ndarray, directions: np.ndarray, projections: np.ndarray) -> None:
     for k in range(len(directions)):
         for f in range(len(columns)):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from knndt.kernels import kernel
+from knndt.kernels import BORROWING, kernel
 
 
 class Predictions(NamedTuple):
@@ -18,21 +18,21 @@ class Predictions(NamedTuple):
         *shape, classes = self.values.shape
         if classes == 1:
             return self.values[..., 0]
-        return _most_probable(np.ascontiguousarray(self.values).reshape(-1, classes)).reshape(shape)
+        codes = np.empty(shape, np.int64)
+        _fill_most_probable(np.ascontiguousarray(self.values).reshape(-1, classes), codes.ravel())
+        return codes
 
     def at(self, index: int | None) -> "Predictions":
         """One setting's; or, with None, these as the only setting's."""
         return Predictions(self.values[index], None if self.decisions is None else self.decisions[index])
 
 
-@kernel()
-def _most_probable(values: np.ndarray) -> np.ndarray:
+@kernel(**BORROWING)
+def _fill_most_probable(values: np.ndarray, codes: np.ndarray) -> None:
     """`argmax`, which is slow over a short last axis."""
-    codes = np.zeros(len(values), np.int64)
     for row in range(len(values)):
-        code = 0
+        code, top = 0, values[row, 0]
         for label in range(1, values.shape[1]):
-            if values[row, label] > values[row, code]:
-                code = label
+            is_higher = values[row, label] > top
+            code, top = code + is_higher * (label - code), values[row, label] if is_higher else top
         codes[row] = code
-    return codes

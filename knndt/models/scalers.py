@@ -6,11 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
 from knndt.errors import unknown
-from knndt.kernels import kernel
+from knndt.kernels import BORROWING, kernel
 from knndt.models.base import TrainingRows, check_whole
 from knndt.models.blas import one_blas_thread
 from knndt.models.distinct import bounded_sample, in_canonical_order
@@ -18,6 +17,7 @@ from knndt.models.forest import importances
 from knndt.models.moments import ROUNDING, column_deviations, column_ranges, standardised, standardised_target
 from knndt.models.nca import learn_map
 from knndt.models.penalty_path import project, self_tuned_linear
+from knndt.models.validation import AS_KERNELS_NEED, classification_data, new_rows, regression_data
 
 
 class Stages(NamedTuple):
@@ -96,18 +96,15 @@ class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         self.check_params()
         if not self._needs_target():
-            features = validate_data(self, X, dtype=np.float64, order="C")
+            features = validate_data(self, X, **AS_KERNELS_NEED)
             return self.fit_rows(TrainingRows(features, np.zeros(len(features)), 0))
-        features, target = validate_data(self, X, y, dtype=np.float64, order="C")
         if self.task == "regression":
-            return self.fit_rows(TrainingRows(features, target.astype(np.float64), 0))
-        check_classification_targets(target)
-        classes, codes = np.unique(target, return_inverse=True)
-        return self.fit_rows(TrainingRows(features, codes.astype(np.int64), len(classes)))
+            return self.fit_rows(TrainingRows(*regression_data(self, X, y), 0))
+        features, classes, codes = classification_data(self, X, y)
+        return self.fit_rows(TrainingRows(features, codes, len(classes)))
 
     def transform(self, X: ArrayLike) -> np.ndarray:
-        check_is_fitted(self)
-        return self.apply(validate_data(self, X, reset=False, dtype=np.float64, order="C"))
+        return self.apply(new_rows(self, X))
 
     def fit_rows(self, rows: TrainingRows) -> Self:
         """`fit` without validation."""
@@ -178,8 +175,8 @@ class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """All that is done to each column, after any logarithm."""
         stages = STAGES[self.kind]
         if stages.each_column == "rank":
-            ranks = X.T.copy()
-            _replace_with_mid_ranks(ranks, np.require(self.sorted_columns_, requirements=["C", "W"]))
+            ranks, places = X.T.copy(), np.empty((2, len(X)), np.uint64)
+            _replace_with_mid_ranks(ranks, np.require(self.sorted_columns_, requirements=["C", "W"]), places)
             X = ranks.T.copy()
         elif stages.each_column != "none":
             X = (X - self.centre_) / self.width_
@@ -238,11 +235,11 @@ def _discriminant_targets(rows: TrainingRows) -> np.ndarray:
     return members - members.mean(axis=0)
 
 
-@kernel()
-def _replace_with_mid_ranks(columns: np.ndarray, sorted_columns: np.ndarray) -> None:
+@kernel(**BORROWING)
+def _replace_with_mid_ranks(columns: np.ndarray, sorted_columns: np.ndarray, places: np.ndarray) -> None:
     """Bisect for a whole column in step: with no branch to guess, it is far quicker than `searchsorted`."""
     n_values, n_known = columns.shape[1], sorted_columns.shape[1]
-    below, up_to = np.empty(n_values, np.uint64), np.empty(n_values, np.uint64)
+    below, up_to = places[0], places[1]
     for f in range(len(columns)):
         values, known = columns[f], sorted_columns[f]
         for i in range(n_values):

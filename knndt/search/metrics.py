@@ -8,7 +8,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from knndt.kernels import kernel
+from knndt.kernels import BORROWING, kernel
 from knndt.models.predictions import Predictions
 from knndt.records import Curves
 from knndt.search.problem import Problem
@@ -75,53 +75,61 @@ def _binned(predictions: np.ndarray, truth: np.ndarray, bins: int) -> np.ndarray
 def _classification(
     predictions: np.ndarray, decisions: np.ndarray | None, truth: np.ndarray, positive: int, wanted: set[str]
 ) -> Measured:
-    found = {}
+    found, (settings, rows, classes) = {}, predictions.shape
     if "brier" in wanted:
-        found["brier"] = _brier(predictions, truth, positive)
+        found["brier"] = np.empty(settings)
+        _fill_brier(predictions, truth, positive, found["brier"])
     if "log_loss" in wanted:
-        of_truth = np.ascontiguousarray(predictions[:, np.arange(len(truth)), truth])
+        of_truth = predictions.reshape(settings, -1).take(np.arange(rows) * classes + truth, axis=1)
         found["log_loss"] = -np.log(of_truth.clip(EPSILON, 1 - EPSILON)).mean(axis=1)
     if wanted <= found.keys():
         return found
     scored = np.array([positive]) if positive >= 0 else np.unique(truth)
     if wanted.intersection(VOTE_METRICS):
         votes = np.ascontiguousarray(Predictions(predictions, decisions).decided(), np.int64)
-        found |= zip(VOTE_METRICS, _vote_metrics(votes, predictions.shape[2], truth, scored), strict=True)
+        scores = np.zeros((len(VOTE_METRICS), settings))
+        _fill_vote_metrics(votes, truth, scored, np.empty((3, classes), np.int64), scores)
+        found |= zip(VOTE_METRICS, scores, strict=True)
     if wanted.intersection((*RANK_METRICS, CURVES)):
-        keys = _ranking_keys(predictions, truth, scored)
+        keys = np.empty((settings, len(scored), rows), np.int64)
+        _fill_ranking_keys(predictions.view(np.int64), truth, scored, keys)
         keys.sort()  # NumPy's vectorised sort is many times faster than Numba's
-        scores, found[CURVES] = _rank_metrics(keys, np.bincount(truth)[scored])
+        scores, found[CURVES] = np.zeros((2, settings)), np.zeros((settings, 2, CURVE_POINTS))
+        _fill_rank_metrics(keys, np.bincount(truth)[scored], scores, found[CURVES])
         found |= zip(RANK_METRICS, scores, strict=True)
     return found
 
 
-@kernel()
-def _brier(predictions: np.ndarray, truth: np.ndarray, positive: int) -> np.ndarray:
+@kernel(**BORROWING)
+def _fill_brier(predictions: np.ndarray, truth: np.ndarray, positive: int, scores: np.ndarray) -> None:
     settings, rows, classes = predictions.shape
-    first, stop = (positive, positive + 1) if positive >= 0 else (0, classes)
-    scores = np.zeros(settings)
     for setting in range(settings):
         total = 0.0
-        for row in range(rows):
-            for label in range(first, stop):
+        for row in range(rows if positive >= 0 else 0):
+            error = predictions[setting, row, np.uint64(positive)] - (truth[row] == positive)
+            total += error * error
+        for row in range(0 if positive >= 0 else rows):
+            for label in range(classes):
                 error = predictions[setting, row, label] - (truth[row] == label)
                 total += error * error
         scores[setting] = total / rows
-    return scores
 
 
-@kernel()
-def _vote_metrics(votes: np.ndarray, classes: int, truth: np.ndarray, scored: np.ndarray) -> np.ndarray:
+@kernel(**BORROWING)
+def _fill_vote_metrics(
+    votes: np.ndarray, truth: np.ndarray, scored: np.ndarray, counts: np.ndarray, scores: np.ndarray
+) -> None:
     """VOTE_METRICS by settings. A ratio of 0 to 0 counts as 0."""
-    settings, rows = votes.shape
-    scores = np.zeros((len(VOTE_METRICS), settings))
+    (settings, rows), classes = votes.shape, counts.shape[1]
+    actual, called, hits = counts[0], counts[1], counts[2]
     for setting in range(settings):
-        actual, called, hits = np.zeros(classes), np.zeros(classes), np.zeros(classes)
+        for label in range(classes):
+            actual[label] = called[label] = hits[label] = 0
         for row in range(rows):
             vote = votes[setting, row]
-            actual[truth[row]] += 1
-            called[vote] += 1
-            hits[vote] += vote == truth[row]
+            actual[np.uint64(truth[row])] += 1
+            called[np.uint64(vote)] += 1
+            hits[np.uint64(vote)] += vote == truth[row]
         right = recalls = present = by_chance = called_squares = actual_squares = 0.0
         for label in range(classes):
             right += hits[label]
@@ -145,28 +153,24 @@ def _vote_metrics(votes: np.ndarray, classes: int, truth: np.ndarray, scored: np
             scores[metric, setting] /= len(scored)
         spread = (rows * rows - called_squares) * (rows * rows - actual_squares)
         scores[7, setting] = (right * rows - by_chance) / np.sqrt(spread) if spread > 0 else 0.0
-    return scores
 
 
-@kernel()
-def _ranking_keys(predictions: np.ndarray, truth: np.ndarray, scored: np.ndarray) -> np.ndarray:
+@kernel(**BORROWING)
+def _fill_ranking_keys(bits: np.ndarray, truth: np.ndarray, scored: np.ndarray, keys: np.ndarray) -> None:
     """(settings, scored classes, rows): a probability's bits, which sort as it does, then whether it hit."""
-    bits = predictions.view(np.int64)
-    keys = np.empty((len(bits), len(scored), len(truth)), dtype=np.int64)
     for setting in range(len(bits)):
-        for row in range(len(truth)):
-            for place in range(len(scored)):
-                keys[setting, place, row] = bits[setting, row, scored[place]] << 1 | (
-                    truth[row] == scored[place]
-                )
-    return keys
+        for place in range(len(scored)):
+            label = scored[place]
+            for row in range(len(truth)):
+                keys[setting, place, row] = bits[setting, row, np.uint64(label)] << 1 | (truth[row] == label)
 
 
-@kernel()
-def _rank_metrics(keys: np.ndarray, positives: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+@kernel(**BORROWING)
+def _fill_rank_metrics(
+    keys: np.ndarray, positives: np.ndarray, scores: np.ndarray, curves: np.ndarray
+) -> None:
     """RANK_METRICS by settings, and the ROC and PR curves, from sorted keys. Equal scores move together."""
     settings, classes, rows = keys.shape
-    scores, curves = np.zeros((2, settings)), np.zeros((settings, 2, CURVE_POINTS))
     steps = CURVE_POINTS - 1
     for setting in range(settings):
         for place in range(classes):
@@ -197,4 +201,3 @@ def _rank_metrics(keys: np.ndarray, positives: np.ndarray) -> tuple[np.ndarray, 
         curves[setting, 0, steps] = 1.0
         scores[0, setting] /= classes
         scores[1, setting] /= classes
-    return scores, curves

@@ -1,15 +1,17 @@
 """Bend a model's probabilities so that they mean what they say."""
 
+from functools import cache
 from typing import Self
 
 import numpy as np
-from scipy.optimize import minimize_scalar
-from scipy.special import expit, log_softmax, softmax
+from scipy.optimize import brentq
+from scipy.special import expit
 from sklearn.base import BaseEstimator
 
 from knndt.errors import UserError
 from knndt.kernels import kernel
 from knndt.models.calibration import CLIP, fit_line, log_odds
+from knndt.models.logistic import softmax
 from knndt.models.predictions import Predictions
 from knndt.parameters import Parameter
 from knndt.records.data import DataSummary
@@ -28,11 +30,7 @@ class Calibrator(BaseEstimator):
 
     def fit(self, predictions: Predictions, y: np.ndarray) -> Self:
         if self.positive < 0:
-            logs, rows = np.log(predictions.values.clip(CLIP)), np.arange(len(y))
-            best = minimize_scalar(
-                lambda slope: -log_softmax(slope * logs, axis=1)[rows, y].sum(), bounds=(0, STEEPEST)
-            )
-            self.intercept_, self.slope_ = 0.0, float(best.x)
+            self.intercept_, self.slope_ = 0.0, _inverse_temperature(_logs(predictions), y)
             return self
         has = y == self.positive
         # Platt's targets stop short of 0 and 1, so that a model without errors still has a finite slope.
@@ -46,9 +44,32 @@ class Calibrator(BaseEstimator):
 
     def transform(self, predictions: Predictions) -> Predictions:
         if self.positive < 0:
-            return Predictions(softmax(self.slope_ * np.log(predictions.values.clip(CLIP)), axis=1))
+            return Predictions(_tempered(_logs(predictions), self.slope_).T.copy())
         risks = expit(self.intercept_ + self.slope_ * log_odds(predictions.values[:, self.positive]))
         return Predictions(np.column_stack([1 - risks, risks] if self.positive else [risks, 1 - risks]))
+
+
+def _logs(predictions: Predictions) -> np.ndarray:
+    """(classes, rows)"""
+    return np.log(np.ascontiguousarray(predictions.values.T).clip(CLIP))
+
+
+def _tempered(logs: np.ndarray, slope: float) -> np.ndarray:
+    softmax(shares := slope * logs)
+    return shares
+
+
+def _inverse_temperature(logs: np.ndarray, y: np.ndarray) -> float:
+    """The log loss is convex in it, so its least is where its derivative crosses 0."""
+    leads = logs - logs[y, np.arange(len(y))]
+
+    @cache
+    def derivative(slope: float) -> float:
+        return np.einsum("kr,kr->", _tempered(leads, slope), leads)
+
+    if derivative(0.0) >= 0:
+        return 0.0
+    return STEEPEST if derivative(STEEPEST) <= 0 else brentq(derivative, 0.0, STEEPEST, xtol=1e-6)
 
 
 def build(context: Context, calibrate: bool) -> Calibrator | None:

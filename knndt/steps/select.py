@@ -11,6 +11,7 @@ from knndt.models.base import TrainingRows
 from knndt.models.blas import one_blas_thread
 from knndt.models.distinct import in_canonical_order
 from knndt.models.forest import importances
+from knndt.models.penalty_path import project
 from knndt.parameters import Parameter
 from knndt.records import MEMBERS, Params
 from knndt.records.data import DataSummary
@@ -43,9 +44,7 @@ class Selector(BaseEstimator):
     def apply(self, X: np.ndarray) -> np.ndarray:
         if self.method != "pca":
             return X.take(self.kept_, axis=1)
-        # A matrix product would round a row according to its place in the batch.
-        centred = X - self.centre_
-        return np.column_stack([(centred * axis).sum(axis=1) for axis in self.axes_])
+        return project(X - self.centre_, self.axes_).T.copy()
 
     def undo(self, X: np.ndarray, inputs: np.ndarray) -> None:
         """Write to `inputs` the columns that X still holds."""

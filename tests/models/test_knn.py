@@ -1,4 +1,5 @@
 import itertools
+import pickle
 import subprocess
 import sys
 
@@ -15,6 +16,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from knndt.errors import UserError
 from knndt.models.base import TrainingRows
 from knndt.models.knn import estimators as knn
+from knndt.models.knn import screening
 from knndt.models.knn.distances import DISTANCES
 from knndt.models.knn.estimators import KNNClassifier, KNNRegressor
 from knndt.models.knn.similarities import SIMILARITIES, VOTES
@@ -159,6 +161,28 @@ def test_a_class_missing_from_the_training_rows_keeps_its_column(distance, simil
     assert not probabilities[:, 1::2].any()
 
 
+def test_a_model_that_has_answered_forgets_its_rows_when_fitted_again():
+    (X, y, queries), (other, labels, _) = tied_table(KNNClassifier), tied_table(KNNClassifier, seed=1)
+    model = KNNClassifier().fit(X, y)
+    saved = pickle.dumps(model)
+    model.predict(queries)
+    assert pickle.dumps(model) == saved
+    assert_allclose(
+        model.fit(other, labels).predict_proba(queries), list(by_definition(model, other, labels, queries))
+    )
+
+
+@pytest.mark.parametrize("n_rows", [600, 2600])
+def test_shortlists_that_fill_their_room_come_in_further_batches(n_rows, monkeypatch):
+    monkeypatch.setattr(screening, "QUERIES_AT_ONCE", 37)
+    monkeypatch.setattr(screening, "POINTS_AT_ONCE", 0)
+    rng = np.random.default_rng(0)
+    X, y = rng.choice([-1.0, 1.0], (n_rows, 20)), rng.integers(0, 3, n_rows)
+    queries = X[:90] * (np.arange(90) % 3 > 0)[:, None]  # at 0, every row ties
+    model = KNNClassifier().fit(X, y)
+    assert_allclose(model.predict_proba(queries), list(by_definition(model, X, y, queries)))
+
+
 def test_a_new_k_applies_at_once_but_a_new_distance_waits_for_a_fit():
     X, y, queries = tied_table(KNNClassifier)
     model = KNNClassifier(3, "correlation_weighted").fit(X, y).set_params(k=8, distance="manhattan")
@@ -222,6 +246,6 @@ def test_passes_scikit_learns_checks(model, params):
 
 
 def test_importing_the_estimators_loads_no_heavy_library():
-    code = "import sys, knndt.models.knn, knndt.models.scalers; print(*sys.modules)"
+    code = "import sys; from knndt import FeatureScaler, KNNClassifier, TreeClassifier; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"mlflow", "optuna", "matplotlib"} & set(loaded.split())

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import log_softmax, softmax
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.utils.estimator_checks import check_estimator
 from threadpoolctl import threadpool_limits
@@ -8,6 +9,8 @@ from threadpoolctl import threadpool_limits
 from knndt import LinearClassifier, LinearRegressor, UserError
 from knndt.models.base import TrainingRows
 from knndt.models.exponential import exponentiate
+from knndt.models.predictions import Predictions
+from knndt.steps.calibrate import Calibrator
 
 PENALTIES = np.array([3e3, 1e-4, 0.03, 1, 10])
 
@@ -36,6 +39,26 @@ def test_logistic_regression_equals_scikit_learns(shape, n_classes, penalty):
     assert_allclose(model.predict_proba(new), oracle.predict_proba(new), atol=5e-3)
     assert_allclose(model.coef_, oracle.coef_, atol=5e-3)
     assert_allclose(model.intercept_, oracle.intercept_, atol=0.05)
+
+
+def test_many_classes_that_barely_overlap_are_fitted_to_the_end():
+    rng = np.random.default_rng(0)
+    y = np.arange(600) % 10
+    X = (rng.normal(size=(10, 6)) * 3)[y] + rng.normal(size=(600, 6))
+    oracle = LogisticRegression(C=1e4, solver="newton-cholesky", tol=1e-12).fit(X, y)
+    assert_allclose(LinearClassifier(1e-4).fit(X, y).predict_proba(X), oracle.predict_proba(X), atol=2e-3)
+
+
+@pytest.mark.parametrize("sharpness", [-1, 0.5, 3, 100])
+def test_calibration_of_many_classes_finds_the_temperature_of_least_log_loss(sharpness):
+    rng = np.random.default_rng(0)
+    logs = np.log(rng.dirichlet(np.full(4, 5), 300))
+    y = (sharpness * logs + rng.gumbel(size=logs.shape)).argmax(axis=1)
+    slopes = np.linspace(0, 10, 1001)
+    best = slopes[log_softmax(slopes[:, None, None] * logs, axis=2)[:, range(300), y].sum(axis=1).argmax()]
+    predicted = Predictions(np.exp(logs))
+    calibrated = Calibrator(-1).fit(predicted, y).transform(predicted).values
+    assert_allclose(calibrated, softmax(best * logs, axis=1), atol=5e-3)
 
 
 @pytest.mark.parametrize("shape", [(150, 6), (30, 50)])

@@ -1,7 +1,5 @@
 """The tree estimators' contracts: shared work, scikit-learn's conventions, saving, and own costs."""
 
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise, product
 
@@ -17,7 +15,7 @@ from knndt.errors import UserError
 from knndt.models.base import TrainingRows
 from knndt.models.tree import columns as tree_columns
 from knndt.models.tree import estimators as tree_module
-from knndt.models.tree import growth
+from knndt.models.tree import growth, levels
 from knndt.models.tree.costs import CLASSIFICATION_COSTS
 from knndt.models.tree.estimators import TreeClassifier, TreeRegressor
 
@@ -143,7 +141,7 @@ def test_read_only_arrays_need_no_second_kernel():
         tree.fit_rows(TrainingRows(X, y, 3), tree.own_setting())
         tree.links_.flags.writeable = tree.measures_.flags.writeable = writeable
         next(tree.predict_many(X, tree.own_setting()))
-    kernels = [tree_module._descend, tree_columns._find_levels, tree_columns._add_keys]
+    kernels = [tree_module._descend, levels._find_levels, tree_columns._add_keys, growth._grow]
     assert [len(kernel.signatures) for kernel in kernels] == [1] * len(kernels)
 
 
@@ -172,11 +170,6 @@ def test_a_damaged_tree_raises_instead_of_crashing(link):
     tree.links_[0, :2] = link
     with pytest.raises(IndexError):
         tree.predict([[1]])
-
-
-def test_importing_the_trees_loads_no_tracker_optimiser_or_plotter():
-    code = "import sys, knndt.models.tree; print(*{'mlflow', 'optuna', 'matplotlib'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from knndt.models.tree.columns import MOST_BINNED_VALUES
 from knndt.models.tree.costs import CLASSIFICATION_COSTS
 from knndt.models.tree.estimators import TreeClassifier, TreeRegressor
 from knndt.models.tree.growth import FEATURE, NODE_COST, ROWS, THRESHOLD
+from knndt.models.tree.levels import MOST_BINNED_VALUES
 
 COSTS = [*CLASSIFICATION_COSTS, "squared_error"]
 
@@ -53,10 +53,11 @@ def exact_splits(X, y, cost, min_leaf):
 
 
 def mixed_table(seed, n_classes, n_rows=90):
-    """Constant, rare, few-valued, many-valued, untied and mirrored columns, in a random order."""
+    """Constant, rare, few-valued, many-valued, untied, mirrored and sparse columns, in a random order."""
     rng = np.random.default_rng(seed)
     columns = [rng.integers(0, values, n_rows) for values in (1, 2, 3, 7, 2 * MOST_BINNED_VALUES, 10**6)]
     columns += [rng.random(n_rows) < 0.1, -columns[3], -columns[4], columns[4] // 8]
+    columns += [columns[5].clip(np.median(columns[5])), rng.permutation(np.arange(n_rows).clip(n_rows * 0.6))]
     y = np.where(rng.random(n_rows) < 0.4, columns[3] % n_classes, rng.integers(0, n_classes, n_rows))
     return np.column_stack(columns).astype(float)[:, rng.permutation(len(columns))], y
 
@@ -113,6 +114,20 @@ def test_shuffling_the_rows_changes_no_split_and_no_prediction(cost):
 def test_the_targets_unit_and_offset_decide_no_tie(scale, offset):
     X, y = mixed_table(2, 5, n_rows=600)
     assert splits(TreeRegressor().fit(X, y * scale + offset)) == splits(TreeRegressor().fit(X, y))
+
+
+@pytest.mark.parametrize("cost", ["gini", "squared_error"])
+def test_values_that_appear_late_or_differ_in_their_last_bits_are_told_apart(cost):
+    rng, late = np.random.default_rng(0), np.arange(300) // 140
+    X = np.column_stack([late > 0, late + (rng.random(300) < 0.5), rng.integers(0, 40, 300)]).astype(float)
+    y = (X.sum(axis=1).astype(int) // 4 + late) % 3
+    close = X.copy()
+    close[:, 2] = 1 + X[:, 2] * 2.0**-52
+    expected = exact_splits(X, y, cost, 1)
+    assert splits(tree_for(cost).fit(X, y)) == expected
+    assert [split[::2] for split in splits(tree_for(cost).fit(close, y))] == [
+        split[::2] for split in expected
+    ]
 
 
 def test_negative_zero_is_zero():

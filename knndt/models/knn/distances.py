@@ -9,7 +9,7 @@ from numba import njit, types
 from numba.extending import is_jitted
 
 from knndt.errors import UserError, unknown
-from knndt.kernels import kernel
+from knndt.kernels import BORROWING, inlined, kernel
 from knndt.models.base import TrainingRows, read_only
 from knndt.models.extensions import is_reference, reference_to, resolve
 from knndt.models.fingerprint import code_fingerprint
@@ -53,7 +53,8 @@ class PowerSum:
 
     def between(self, members: np.ndarray) -> np.ndarray:
         tables = np.zeros((*members.shape, members.shape[1]))
-        _fill_power_tables(self.points, self.weights, self.screen.squared, members, tables)
+        scratch = np.empty((len(self.weights), members.shape[1])), np.empty(members.shape[1])
+        _fill_power_tables(self.points, self.weights, self.screen.squared, members, *scratch, tables)
         return tables
 
 
@@ -167,7 +168,7 @@ def minkowski(a: np.ndarray, b: np.ndarray, p: float) -> float:
     return largest * total ** (1 / p)
 
 
-@kernel()
+@kernel(**BORROWING)
 def _fill_power_sums(
     queries: np.ndarray,
     training: np.ndarray,
@@ -179,25 +180,39 @@ def _fill_power_sums(
     distances: np.ndarray,
 ) -> None:
     for i in range(len(batch)):
-        query = queries[batch[i]]
-        # Two points at a time, since each step of one sum waits for the last.
-        for j in range(starts[i], starts[i + 1], 2):
-            other = min(j + 1, starts[i + 1] - 1)
-            first, second, total, other_total = points[j], points[other], 0.0, 0.0
+        query, last = queries[batch[i]], starts[i + 1] - 1
+        # Four points at a time, since each step of one sum waits for the last.
+        for first in range(starts[i], last + 1, 4):
+            second = first + (first < last)
+            third = second + (second < last)
+            fourth = third + (third < last)
+            a = b = c = d = 0.0
             for f in range(len(weights)):
-                gap, other_gap = abs(query[f] - training[first, f]), abs(query[f] - training[second, f])
-                total += weights[f] * (gap * gap if squared else gap)
-                other_total += weights[f] * (other_gap * other_gap if squared else other_gap)
-            distances[j] = np.sqrt(total) if squared else total
-            distances[other] = np.sqrt(other_total) if squared else other_total
+                a += weights[f] * _power(query[f] - training[points[first], f], squared)
+                b += weights[f] * _power(query[f] - training[points[second], f], squared)
+                c += weights[f] * _power(query[f] - training[points[third], f], squared)
+                d += weights[f] * _power(query[f] - training[points[fourth], f], squared)
+            distances[first], distances[second], distances[third], distances[fourth] = a, b, c, d
+    for j in range(len(distances) if squared else 0):
+        distances[j] = np.sqrt(distances[j])
 
 
-@kernel()
+@inlined
+def _power(gap: float, squared: bool) -> float:
+    return gap * gap if squared else abs(gap)
+
+
+@kernel(**BORROWING)
 def _fill_power_tables(
-    training: np.ndarray, weights: np.ndarray, squared: bool, members: np.ndarray, tables: np.ndarray
+    training: np.ndarray,
+    weights: np.ndarray,
+    squared: bool,
+    members: np.ndarray,
+    columns: np.ndarray,
+    sums: np.ndarray,
+    tables: np.ndarray,
 ) -> None:
     size = members.shape[1]
-    columns, sums = np.empty((len(weights), size)), np.empty(size)
     for i in range(len(members)):
         for a in range(size):
             for f in range(len(weights)):
@@ -208,8 +223,7 @@ def _fill_power_tables(
             for f in range(len(weights)):
                 value, weight = columns[f, a], weights[f]
                 for b in range(a):
-                    gap = abs(value - columns[f, b])
-                    sums[b] += weight * (gap * gap if squared else gap)
+                    sums[b] += weight * _power(value - columns[f, b], squared)
             for b in range(a):
                 tables[i, a, b] = tables[i, b, a] = np.sqrt(sums[b]) if squared else sums[b]
 

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from numbers import Integral, Real
 from typing import Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from knndt.errors import UserError, unknown
 from knndt.models.base import (
@@ -22,6 +22,7 @@ from knndt.models.base import (
 )
 from knndt.models.distinct import DistinctRows, distinct_rows
 from knndt.models.evidence import Neighbourhood
+from knndt.models.extensions import is_reference
 from knndt.models.forest import Forest, grow_forest
 from knndt.models.knn.distances import Measure, check_distance, feature_weights, measure_for
 from knndt.models.knn.forest_distance import SharedPaths
@@ -30,9 +31,12 @@ from knndt.models.knn.similarities import SIMILARITIES, needs_of, predict
 from knndt.models.knn.smoothing import Smoother
 from knndt.models.knn.trend import Trend, fit_trend
 from knndt.models.knn.weights import neighbourhoods
+from knndt.models.validation import new_rows
 
 # Starting a thread pays from about this many (query, point, feature) triples.
 WORK_PER_THREAD = 2 * 10**7
+# What a fitted model prepares for its first query. It is kept apart from the model, which gets saved.
+_prepared: WeakKeyDictionary["KNN", Smoother] = WeakKeyDictionary()
 
 
 class KNN(SharedEstimator):
@@ -58,8 +62,7 @@ class KNN(SharedEstimator):
         self.random_state = random_state
 
     def check_params(self) -> None:
-        if not _is_whole(self.k) or self.k < 1:
-            raise UserError(f"k must be a whole number of 1 or more, not {self.k!r}.")
+        check_whole("k", self.k, 1)
         check_distance(self.distance)
         if isinstance(self.p, bool) or not isinstance(self.p, Real) or not self.p >= 1:
             raise UserError(f"p must be a number of 1 or more, not {self.p!r}.")
@@ -72,6 +75,7 @@ class KNN(SharedEstimator):
         check_whole("random_state", self.random_state, 0)
 
     def fit_rows(self, rows: TrainingRows, settings: Settings) -> Self:
+        _prepared.pop(self, None)
         self.n_rows_ = len(rows.X)
         self._largest_k(settings)
         self.points_, self.counts_, self.columns_, self.amounts_ = rows.derived(distinct_rows)
@@ -96,8 +100,7 @@ class KNN(SharedEstimator):
 
     def neighbour_distances(self, X: ArrayLike) -> np.ndarray:
         """The distances from each row of X to its K nearest training rows, nearest first."""
-        check_is_fitted(self)
-        queries = validate_data(self, X, reset=False, dtype=np.float64, order="C")
+        queries = new_rows(self, X)
         self.check_params()
         search, _ = self._searcher({"k": np.array([self.k]), "similarity": np.array(["constant"])})
         return self._in_parallel(queries, lambda batch: neighbour_distances(search(batch).rings, self.k))
@@ -119,7 +122,10 @@ class KNN(SharedEstimator):
         threads = len(X) * self.points_.size // WORK_PER_THREAD
         threads = min(threads, effective_n_jobs(self.n_jobs or -1)) if threads > 1 else 1
         needed = len(X) * (int(self.k) + self.n_columns_) * N_FIELDS * 8
-        batches = np.array_split(X, min(threads * (needed // (BLOCK_BYTES * threads) + 1), len(X)))
+        n_batches = min(threads * (needed // (BLOCK_BYTES * threads) + 1), len(X))
+        if n_batches == 1:
+            return answer(X)
+        batches = np.array_split(X, n_batches)
         if threads == 1:
             return np.concatenate(list(map(answer, batches)))
         with ThreadPoolExecutor(threads) as pool:
@@ -129,22 +135,26 @@ class KNN(SharedEstimator):
         similarities = set(settings["similarity"].tolist())
         needs = needs_of(similarities)
         k = self._largest_k(settings) + needs.listed  # one more gives the edge
-        training = DistinctRows(*map(_writable, (self.points_, self.counts_, self.columns_, self.amounts_)))
-        measure = self._measure(training)
-        smoother = Smoother(
-            training, self.n_columns_, measure, self._trend() if "trend" in similarities else None
-        )
+        if "trend" in similarities and not getattr(self, "trend_", ()):
+            raise UserError("The similarity 'trend' is learnt from the training rows. Fit the model again.")
+        smoother = self._smoother()
+        measure, training = smoother.measure, smoother.training
         return lambda X: find_neighbours(measure, training, _writable(X), k, self.n_columns_, needs), smoother
+
+    def _smoother(self) -> Smoother:
+        # A user's own distance is looked up each time, since a notebook may define it again.
+        if self not in _prepared or is_reference(self.distance_):
+            fields = self.points_, self.counts_, self.columns_, self.amounts_
+            training, trend = DistinctRows(*map(_writable, fields)), getattr(self, "trend_", ())
+            _prepared[self] = Smoother(
+                training, self.n_columns_, self._measure(training), Trend(*trend) if trend else None
+            )
+        return _prepared[self]
 
     def _measure(self, training: DistinctRows) -> Measure:
         if self.distance_ == "forest":
             return SharedPaths(Forest(*self.forest_), training.points, training.counts)
         return measure_for(self.distance_, training.points, _writable(self.weights_), self.p_)
-
-    def _trend(self) -> Trend:
-        if not getattr(self, "trend_", ()):
-            raise UserError("The similarity 'trend' is learnt from the training rows. Fit the model again.")
-        return Trend(*self.trend_)
 
     def _largest_k(self, settings: Settings) -> int:
         k = int(settings["k"].max())

@@ -6,7 +6,7 @@ weighs 1/√(its rows), and one with over a quarter of the rows counts only if i
 
 import numpy as np
 
-from knndt.kernels import kernel
+from knndt.kernels import BORROWING, kernel
 from knndt.models.base import read_only
 from knndt.models.forest import LEAF, Forest
 from knndt.models.knn.distances import WholeRows
@@ -25,7 +25,10 @@ class SharedPaths(WholeRows):
         self.points, self.trees = points, (roots, features, read_only(forest.thresholds), rights)
         self.orders = np.empty((len(roots), len(points)), np.uint32)
         self.stretches = np.zeros((len(features), 3), np.int64)
-        _arrange(*self.trees, read_only(points.T), read_only(counts, np.int64), self.orders, self.stretches)
+        self.stretches[roots, END], self.stretches[roots, ROWS] = len(points), counts.sum()
+        scratch = np.empty(len(points), np.uint32), np.empty(len(features) + 1, np.int64)
+        known = read_only(points.T), read_only(counts, np.int64)
+        _arrange(*self.trees, *known, *scratch, self.orders, self.stretches)
 
     def table(self, queries: np.ndarray) -> np.ndarray:
         distances = np.zeros((len(queries), self.orders.shape[1]))
@@ -34,7 +37,7 @@ class SharedPaths(WholeRows):
 
 
 # The trees may come from a file, so indices are checked here, before `_fill_distances` relies on them.
-@kernel(boundscheck=True)
+@kernel(boundscheck=True, **BORROWING)
 def _arrange(
     roots: np.ndarray,
     features: np.ndarray,
@@ -42,15 +45,15 @@ def _arrange(
     rights: np.ndarray,
     columns: np.ndarray,
     counts: np.ndarray,
+    spare: np.ndarray,
+    pending: np.ndarray,
     orders: np.ndarray,
     stretches: np.ndarray,
 ) -> None:
-    spare, pending = np.empty(len(counts), np.uint32), np.empty(len(features) + 1, np.int64)
     for tree in range(len(roots)):
         order, pending[0], waiting = orders[tree], roots[tree], 1
         for i in range(len(order)):
             order[i] = i
-        stretches[roots[tree], END], stretches[roots[tree], ROWS] = len(order), counts.sum()
         while waiting:
             waiting -= 1
             node = pending[waiting]
@@ -78,7 +81,7 @@ def _arrange(
             pending[waiting], pending[waiting + 1], waiting = right, node + 1, waiting + 2
 
 
-@kernel(error_model="numpy")
+@kernel(**BORROWING)
 def _fill_distances(
     roots: np.ndarray,
     features: np.ndarray,

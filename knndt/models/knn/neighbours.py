@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from knndt.kernels import kernel
+from knndt.kernels import BORROWING, kernel
 from knndt.models.distinct import DistinctRows
 from knndt.models.knn.distances import Measure, NearPoints
 
@@ -19,6 +19,7 @@ SHORT_LIST, LONG_LIST = 16, 512
 # The fields of an entry. The last two are ROWS and AMOUNT with each row weighted by its cosine.
 N_FIELDS = 6
 DISTANCE, COLUMN, ROWS, AMOUNT, COSINE_ROWS, COSINE_AMOUNT = range(N_FIELDS)
+NO_POINTS = NearPoints(np.empty(0, np.int64), np.zeros(1, np.int64), np.empty(0, np.uint32), np.empty(0))
 
 
 class Rings(NamedTuple):
@@ -44,24 +45,27 @@ def find_neighbours(
 ) -> Neighbours:
     k = min(k, len(training.points))
     room, n_ringed = min(k - 1 + n_columns, len(training.points)), len(queries) * needs.rings
-    rings = Rings(np.empty((n_ringed, room, N_FIELDS)), np.empty(n_ringed, np.int64))
+    rings = Rings(
+        np.empty((n_ringed, room, N_FIELDS if needs.cosines else COSINE_ROWS)), np.empty(n_ringed, np.int64)
+    )
+    latest = np.empty(n_columns, np.int64)
     norms = (_norms(queries), _norms(training.points)) if needs.cosines else None
-    lists: list[tuple[np.ndarray, ...]] = [
-        (np.empty(0, np.int64), np.zeros(1, np.int64), np.empty(0, np.uint32), np.empty(0))
-    ]
+    lists = [NO_POINTS]
     for candidates in measure.candidates(queries, k):
         nearest = _nearest(candidates, k)
-        cosines = np.zeros(len(nearest.points))
+        cosines = np.empty(len(nearest.points) * needs.cosines)
         if norms:
             _fill_cosines(
                 queries, training.points, *norms, nearest.batch, nearest.starts, nearest.points, cosines
             )
         if needs.rings:
-            _sum_rings(
-                *nearest, cosines, training.counts, training.columns, training.amounts, n_columns, *rings
-            )
+            _sum_rings(*nearest, cosines, training.counts, training.columns, training.amounts, latest, *rings)
         if needs.listed:
-            lists.append((nearest.batch, *_cut_short(*nearest[1:], k)))
+            lengths = np.empty(len(nearest.batch), np.int64)
+            end = _cut_short(*nearest[1:], k, lengths)
+            lists.append(NearPoints(nearest.batch, lengths, nearest.points[:end], nearest.distances[:end]))
+    if not needs.listed:
+        return Neighbours(rings, NO_POINTS)
     batch, lengths, points, distances = map(np.concatenate, zip(*lists, strict=True))
     return Neighbours(rings, NearPoints(batch, lengths.cumsum(), points, distances))
 
@@ -82,7 +86,11 @@ def _nearest(candidates: NearPoints, k: int) -> NearPoints:
         order = np.lexsort((distances, np.repeat(np.arange(len(batch)), np.diff(starts))))
         points, distances = points[order], distances[order]
     elif k > SHORT_LIST:
-        points, distances = _nearly_sorted(starts, points, distances)
+        dealt = np.empty_like(points), np.empty_like(distances)
+        _bucket_sort(
+            starts, points, distances, np.empty(len(points), np.uint8), np.empty(256, np.uint64), *dealt
+        )
+        points, distances = dealt
     nearest = np.zeros(len(starts), np.int64), np.empty_like(points), np.empty_like(distances)
     _list_nearest(starts, points, distances, k, *nearest)
     return NearPoints(batch, *nearest)
@@ -92,18 +100,23 @@ def _norms(X: np.ndarray) -> np.ndarray:
     return np.sqrt((X * X).sum(axis=1))
 
 
-@kernel(error_model="numpy")
-def _nearly_sorted(
-    starts: np.ndarray, points: np.ndarray, distances: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+@kernel(**BORROWING)
+def _bucket_sort(
+    starts: np.ndarray,
+    points: np.ndarray,
+    distances: np.ndarray,
+    buckets: np.ndarray,
+    places: np.ndarray,
+    new_points: np.ndarray,
+    new_distances: np.ndarray,
+) -> None:
     """Deal each query's points into buckets by distance. Equal distances keep their order."""
-    new_points, new_distances = np.empty_like(points), np.empty_like(distances)
-    buckets, places = np.empty(len(points), np.uint8), np.empty(256, np.uint64)
     for i in range(len(starts) - 1):
         first, end = np.uint64(starts[i]), np.uint64(starts[i + 1])
         low, high = np.inf, 0.0
         for j in range(first, end):
-            low, high = min(low, distances[j]), max(high, distances[j])
+            low = distances[j] if distances[j] < low else low
+            high = distances[j] if distances[j] > high else high
         for bucket in range(256):
             places[bucket] = 0
         scale = 255 / (high - low)
@@ -118,10 +131,9 @@ def _nearly_sorted(
             place = places[buckets[j]]
             new_points[place], new_distances[place] = points[j], distances[j]
             places[buckets[j]] = place + np.uint64(1)
-    return new_points, new_distances
 
 
-@kernel()
+@kernel(**BORROWING)
 def _list_nearest(
     starts: np.ndarray,
     points: np.ndarray,
@@ -153,22 +165,22 @@ def _list_nearest(
         new_starts[i + 1] = end
 
 
-@kernel()
+@kernel(**BORROWING)
 def _cut_short(
-    starts: np.ndarray, points: np.ndarray, distances: np.ndarray, k: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Keep `k` points of each query, or all if they tie. Returns how many, and the shorter lists."""
-    lengths, end = np.empty(len(starts) - 1, np.int64), 0
+    starts: np.ndarray, points: np.ndarray, distances: np.ndarray, k: int, lengths: np.ndarray
+) -> int:
+    """Keep `k` points of each query, or all if they tie. Returns where the shorter lists end."""
+    end = 0
     for i in range(len(lengths)):
         all_tie = distances[starts[i]] == distances[starts[i + 1] - 1]
         lengths[i] = starts[i + 1] - starts[i] if all_tie else k
         for j in range(lengths[i] if end < starts[i] else 0):
             points[end + j], distances[end + j] = points[starts[i] + j], distances[starts[i] + j]
         end += lengths[i]
-    return lengths, points[:end].copy(), distances[:end].copy()
+    return end
 
 
-@kernel()
+@kernel(**BORROWING)
 def _fill_cosines(
     queries: np.ndarray,
     training: np.ndarray,
@@ -186,10 +198,10 @@ def _fill_cosines(
             for f in range(len(query)):
                 product += query[f] * training[point, f]
             scale = query_norms[batch[i]] * training_norms[point]
-            cosines[j] = max(product, 0.0) / scale if 0 < scale < np.inf else 0.0
+            cosines[j] = product / scale if product > 0 and 0 < scale < np.inf else 0.0
 
 
-@kernel()
+@kernel(**BORROWING)
 def _sum_rings(
     batch: np.ndarray,
     starts: np.ndarray,
@@ -199,30 +211,30 @@ def _sum_rings(
     counts: np.ndarray,
     columns: np.ndarray,
     amounts: np.ndarray,
-    n_columns: int,
+    latest: np.ndarray,
     entries: np.ndarray,
     lengths: np.ndarray,
 ) -> None:
-    latest = np.empty(n_columns, np.int64)  # each column's latest entry
+    """`latest` is for each column's latest entry. Without `cosines`, their fields are left out."""
     for i in range(len(batch)):
         own = entries[batch[i]]
-        for column in range(n_columns):
-            latest[column] = -1
-        length = ring = 0
-        for j in range(starts[i], starts[i + 1]):
+        for c in range(len(latest)):
+            latest[c] = -1
+        length, ring, radius = 0, 0, -1.0
+        for j in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
             point = points[j]
-            column = columns[point]
-            if length and distances[j] != own[ring, DISTANCE]:
-                ring = length
+            column = np.uint64(columns[point])
+            ring, radius = length if distances[j] != radius else ring, distances[j]
             if latest[column] < ring:
-                latest[column] = length
-                own[length, DISTANCE], own[length, COLUMN] = distances[j], column
-                for field in range(ROWS, N_FIELDS):
-                    own[length, field] = 0
+                latest[column], new = length, own[np.uint64(length)]
+                new[DISTANCE], new[COLUMN], new[ROWS], new[AMOUNT] = radius, columns[point], 0.0, 0.0
+                if len(cosines):
+                    new[COSINE_ROWS] = new[COSINE_AMOUNT] = 0.0
                 length += 1
-            entry = latest[column]
-            own[entry, ROWS] += counts[point]
-            own[entry, AMOUNT] += amounts[point]
-            own[entry, COSINE_ROWS] += counts[point] * cosines[j]
-            own[entry, COSINE_AMOUNT] += amounts[point] * cosines[j]
+            entry = own[np.uint64(latest[column])]
+            entry[ROWS] += counts[point]
+            entry[AMOUNT] += amounts[point]
+            if len(cosines):
+                entry[COSINE_ROWS] += counts[point] * cosines[j]
+                entry[COSINE_AMOUNT] += amounts[point] * cosines[j]
         lengths[batch[i]] = length

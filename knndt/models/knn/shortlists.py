@@ -5,183 +5,199 @@ min(a, b) for the second. So one loop, shaped like a matrix product, sums either
 of that sum. Its error is bounded (see `_tighten`), so a shortlist always holds the K nearest points and all
 that tie with them.
 
-Indices are unsigned where it matters: Numba checks signed ones for wrapping, which stops vectorisation.
+Rows come in *blocks* of `LANES`, stored feature by feature. A query keeps the rough distances of each block
+that has a point within its bound, which takes no branch, and picks the points out at the end.
 """
 
+from typing import NamedTuple
+
 import numpy as np
-from numba import njit
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from knndt.kernels import kernel
+from knndt.kernels import BORROWING, inlined, kernel
+from knndt.models.knn import simd
+from knndt.models.knn.simd import (
+    LANES,
+    add,
+    broadcast,
+    count_at_most,
+    load,
+    mask_at_most,
+    minimum,
+    multiply,
+    store,
+    subtract,
+)
 
-TILE = 256  # points stored together, feature by feature
-QUAD = 4  # the kernel takes this many queries, and this many features, at a time
+TILE_BLOCKS = 16  # a tile is skipped or visited whole
+QUAD = 4  # queries whose sums fit the registers together
 UNBOUNDED = np.float32(1e36)
-PADDING = np.float32(1e37)  # the rough distance to the empty places of the last tile
+PADDING = np.float32(1e37)  # the rough distance to the empty places of the last block
 EPSILON = float(np.finfo(np.float32).eps)
 UNDERFLOW = 1e-30
-
-# The error bound covers fused multiply-adds, and the screen lets no NaN through.
-RELAXED = {"contract", "nnan", "nsz"}
-_inlined = njit(fastmath=RELAXED, forceinline=True)
+GROUPS_PER_NEIGHBOUR = 6  # the Kth of so many groups' minima lets about 1.1 K points through
 
 
-@kernel(fastmath=RELAXED)
+class Blocks(NamedTuple):
+    values: np.ndarray  # (blocks, features, LANES)
+    own: np.ndarray  # per row: half its overlap with itself
+
+
+class Scratch(NamedTuple):
+    """What one block of queries has found so far: a line, or a number, for each."""
+
+    rough: np.ndarray  # of the kept blocks, end to end
+    blocks: np.ndarray
+    counts: np.ndarray
+    limits: np.ndarray  # the count at which to tighten the bound
+    bounds: np.ndarray
+    minima: np.ndarray
+
+
+@kernel(inlines=[simd], **BORROWING)
 def fill_shortlists(
-    tiles: np.ndarray,
-    own_points: np.ndarray,
-    queries: np.ndarray,
-    own_queries: np.ndarray,
+    points: Blocks,
+    queries: Blocks,
     boxes: np.ndarray,
     homes: np.ndarray,
     squared: bool,
     k: int,
-    rough: np.ndarray,
-    kept_rough: np.ndarray,
+    scratch: Scratch,
     kept: np.ndarray,
     starts: np.ndarray,
-) -> None:
-    """Leave the queries' shortlists end to end at the front of `kept`, and their offsets in `starts`."""
-    n = len(homes)
-    counts, limits, bounds = np.empty(n, np.int64), np.empty(n, np.int64), np.empty(n, np.float32)
-    for i in range(n):
-        counts[i], limits[i], bounds[i] = 0, k, UNBOUNDED
-    # Step -1 visits the home tile only to learn a bound, so that the sweep can skip tiles from its start.
-    for step in range(-1 if homes[0] >= 0 else 0, len(tiles)):
-        for quad in range(len(queries) // QUAD):
-            first, size = quad * QUAD, min(QUAD, n - quad * QUAD)
-            t = step if step >= 0 else homes[first]
-            for i in range(first, first + size):
-                if boxes[i, t] <= bounds[i]:
-                    break
-            else:
-                continue
-            _rough_distances(
-                tiles[t], own_points[t * TILE :], queries[first:], own_queries[first:], squared, rough
-            )
-            for i in range(first, first + size):
-                count = _collect(rough[(i - first) * TILE :], bounds[i], t, kept[i], kept_rough[i], counts[i])
-                if count >= limits[i]:
-                    count, bounds[i] = _tighten(
-                        kept[i], kept_rough[i], count, k, queries[i], squared, bounds[i]
-                    )
-                    limits[i] = 2 * count + 32
-                counts[i] = count if step >= 0 else 0
-    for i in range(n):
-        count, _ = _tighten(kept[i], kept_rough[i], counts[i], k, queries[i], squared, bounds[i])
-        starts[i + 1] = starts[i] + count
-        for j in range(count):
-            kept.flat[starts[i] + j] = kept[i, j]
-
-
-@_inlined
-def _four(values: np.ndarray, start: int, step: int) -> tuple:
-    return values[start], values[start + step], values[start + 2 * step], values[start + 3 * step]
-
-
-@_inlined
-def _less_overlap(total: float, a: tuple, b: tuple, squared: bool) -> float:
-    if squared:
-        return total - a[0] * b[0] - a[1] * b[1] - a[2] * b[2] - a[3] * b[3]
-    return total - min(a[0], b[0]) - min(a[1], b[1]) - min(a[2], b[2]) - min(a[3], b[3])
-
-
-@_inlined
-def _rough_distances(
-    tile: np.ndarray,
-    own_points: np.ndarray,
-    queries: np.ndarray,
-    own_queries: np.ndarray,
-    squared: bool,
-    rough: np.ndarray,
-) -> None:
-    """Four queries against one tile, spelt out four by four so that the values stay in registers."""
-    own = _four(own_queries, 0, 1)
-    for j in range(TILE):
-        rough[j], rough[TILE + j] = own[0] + own_points[j], own[1] + own_points[j]
-        rough[2 * TILE + j], rough[3 * TILE + j] = own[2] + own_points[j], own[3] + own_points[j]
-    for f in range(0, queries.shape[1], QUAD):
-        a, b = _four(queries[0], f, 1), _four(queries[1], f, 1)
-        c, d = _four(queries[2], f, 1), _four(queries[3], f, 1)
-        features = tile[f * TILE :]
-        for j in range(TILE):
-            point = _four(features, j, TILE)
-            rough[j] = _less_overlap(rough[j], a, point, squared)
-            rough[TILE + j] = _less_overlap(rough[TILE + j], b, point, squared)
-            rough[2 * TILE + j] = _less_overlap(rough[2 * TILE + j], c, point, squared)
-            rough[3 * TILE + j] = _less_overlap(rough[3 * TILE + j], d, point, squared)
-
-
-@_inlined
-def _collect(
-    rough: np.ndarray, bound: float, t: int, kept: np.ndarray, kept_rough: np.ndarray, count: int
+    done: int,
 ) -> int:
-    """Append the points of tile `t` that are within the bound; return the new count."""
-    if _count_within(rough, TILE, bound) == 0:
-        return count
-    for word in range(TILE // 64):
-        bits = np.uint64(0)
-        for j in range(64):
-            bits |= np.uint64(rough[64 * word + j] <= bound) << np.uint64(j)
-        while bits:
-            place = np.uint64(64 * word) + trailing_zeros(bits)  # type: ignore[call-arg]
-            end = np.uint64(count)
-            kept[end], kept_rough[end] = np.uint64(t * TILE) + place, rough[place]
-            count += 1
-            bits &= bits - np.uint64(1)
-    return count
+    """From query `done` on, put shortlists end to end in `kept`, and their offsets in `starts`, for as long
+    as there is sure to be room. Returns how many queries are done then.
+
+    `boxes` holds the rough distances to the tiles, and `homes` the nearest. Without those, none is skipped.
+    """
+    rough, blocks, counts, limits, bounds, _ = scratch
+    n_queries, n_blocks, skips = len(starts) - 1, len(points.values), len(homes) > 0
+    n_tiles = (n_blocks + TILE_BLOCKS - 1) // TILE_BLOCKS
+    end = starts[done] = 0
+    while done < n_queries:
+        size = LANES if done + LANES < n_queries else n_queries - done
+        if end + size * len(points.own) > len(kept):
+            break
+        for i in range(LANES):
+            counts[i], limits[i], bounds[i] = 0, n_blocks, UNBOUNDED if i < size else -UNBOUNDED
+        # Step -1 visits the home tile only to learn a bound, so that the sweep can skip tiles from its start.
+        for step in range(-1 if skips else 0, n_tiles):
+            for first in range(0, size, QUAD):
+                tile, stop = step if step >= 0 else homes[done + first], first + QUAD
+                stop, is_near = stop if stop < size else size, not skips
+                for i in range(first, stop if skips else first):
+                    is_near |= boxes[done + i, tile] <= bounds[i]
+                if is_near:
+                    _visit(points, tile, queries, done, first, squared, scratch)
+                for i in range(first, stop):
+                    if step < 0 or step == n_tiles - 1 or counts[i] >= limits[i]:
+                        _tighten(scratch, i, k, queries.values[done // LANES], squared)
+                        limits[i] = 2 * counts[i] + TILE_BLOCKS
+                        counts[i] *= step >= 0
+        for i in range(size):
+            for j in range(counts[i]):
+                within = mask_at_most(load(rough[i], j * LANES), broadcast(bounds[i]))
+                while within:
+                    kept[np.uint64(end)] = blocks[i, j] * LANES + trailing_zeros(within)  # type: ignore[call-arg]
+                    end, within = end + 1, within & (within - 1)
+            starts[done + i + 1] = end
+        done += size
+    return done
 
 
-@_inlined
-def _tighten(
-    kept: np.ndarray,
-    kept_rough: np.ndarray,
-    count: int,
-    k: int,
-    query: np.ndarray,
-    squared: bool,
-    bound: float,
-) -> tuple:
-    """Drop the points that cannot be among the K nearest; return the new count and bound.
+@inlined
+def _visit(
+    points: Blocks, tile: int, queries: Blocks, done: int, first: int, squared: bool, scratch: Scratch
+) -> None:
+    """Four queries against one tile."""
+    values, own = queries.values[done // LANES, :, first:], queries.own[done + first :]
+    rough, blocks, counts, _, bounds, _ = scratch
+    stop = (tile + 1) * TILE_BLOCKS
+    for block in range(tile * TILE_BLOCKS, stop if stop < len(points.values) else len(points.values)):
+        start, features = load(points.own, block * LANES), points.values[np.uint64(block)]
+        a, b = add(start, broadcast(own[0])), add(start, broadcast(own[1]))
+        c, d = add(start, broadcast(own[2])), add(start, broadcast(own[3]))
+        if squared:
+            for f in range(len(features)):
+                point = load(features, f * LANES)
+                a = subtract(a, multiply(point, broadcast(values[f, 0])))
+                b = subtract(b, multiply(point, broadcast(values[f, 1])))
+                c = subtract(c, multiply(point, broadcast(values[f, 2])))
+                d = subtract(d, multiply(point, broadcast(values[f, 3])))
+        else:
+            for f in range(len(features)):
+                point = load(features, f * LANES)
+                a = subtract(a, minimum(point, broadcast(values[f, 0])))
+                b = subtract(b, minimum(point, broadcast(values[f, 1])))
+                c = subtract(c, minimum(point, broadcast(values[f, 2])))
+                d = subtract(d, minimum(point, broadcast(values[f, 3])))
+        _keep(rough, blocks, counts, bounds, np.uint64(first), block, a)
+        _keep(rough, blocks, counts, bounds, np.uint64(first + 1), block, b)
+        _keep(rough, blocks, counts, bounds, np.uint64(first + 2), block, c)
+        _keep(rough, blocks, counts, bounds, np.uint64(first + 3), block, d)
+
+
+@inlined
+def _keep(
+    rough: np.ndarray,
+    blocks: np.ndarray,
+    counts: np.ndarray,
+    bounds: np.ndarray,
+    i: np.uint64,
+    block: int,
+    distances: object,
+) -> None:
+    count = counts[i]
+    store(rough[i], count * LANES, distances)
+    blocks[i, np.uint64(count)] = block
+    counts[i] = count + (mask_at_most(distances, broadcast(bounds[i])) != 0)
+
+
+@inlined
+def _tighten(scratch: Scratch, i: int, k: int, queries: np.ndarray, squared: bool) -> None:
+    """Lower a query's bound, and drop the blocks that cannot hold one of its K nearest points.
 
     A rough distance is within g (|q| + |x|) of the true one, h, where |x| is Σ |xᵢ|^power and g is float32's
     error over that many terms. As |x| ≤ 2 |q| + 4 h, it is within g (3 |q| + 4 h). Allow that twice: the Kth
     rough distance may be too small, and a true neighbour's too large.
     """
-    size = np.float32(0)
-    for f in range(len(query)):
-        size += query[f] * query[f] if squared else abs(query[f])
-    g = (len(query) + 8) * EPSILON
+    rough, blocks, counts, _, bounds, minima = scratch
+    size, count = np.float32(0), counts[i]
+    for f in range(len(queries)):
+        size += queries[f, i] * queries[f, i] if squared else abs(queries[f, i])
+    g = (len(queries) + 12) * EPSILON
     slack = 3 * g * size + UNDERFLOW
-    true_kth = (_kth_or_just_above(kept_rough, count, k, bound) + slack) / max(1 - 4 * g, EPSILON)
-    tighter = np.float32(min(bound, float(true_kth * (1 + 4 * g) + slack)))
-    remaining = np.uint64(0)
+    kth = _kth_or_above(rough[i], count, k, bounds[i], minima)
+    tighter = (kth + slack) / (1 - 4 * g if 4 * g < 1 else EPSILON) * (1 + 4 * g) + slack
+    bounds[i], counts[i] = tighter if tighter < bounds[i] else bounds[i], 0
     for j in range(count):
-        value = kept_rough[j]
-        kept[remaining], kept_rough[remaining] = kept[j], value
-        remaining += np.uint64(value <= tighter)
-    return np.int64(remaining), tighter
+        _keep(rough, blocks, counts, bounds, np.uint64(i), int(blocks[i, j]), load(rough[i], j * LANES))
 
 
-@_inlined
-def _kth_or_just_above(values: np.ndarray, count: int, k: int, bound: float) -> np.float32:
-    """Bisect on the bit patterns, which for positive floats are in the same order as the values."""
-    padded = (count + 15) // 16 * 16
-    for j in range(count, padded):
-        values[j] = PADDING
+@inlined
+def _kth_or_above(rough: np.ndarray, count: int, k: int, bound: float, minima: np.ndarray) -> np.float32:
+    """Deal the distances into groups, whose Kth smallest minimum is no less than the Kth distance.
+
+    Then bisect on the bit patterns, which for positive floats are in the same order as the values.
+    """
+    lines = GROUPS_PER_NEIGHBOUR * k // LANES + 1
+    lines = lines if lines < count else count
+    for line in range(lines):
+        least = load(rough, line * LANES)
+        j = line + lines
+        while j < count:
+            least, j = minimum(least, load(rough, j * LANES)), j + lines
+        store(minima, line * LANES, least)
     low, high = np.int64(0), np.int64(np.float32(bound).view(np.int32))
-    while high - low > 64:
-        middle = (low + high) // 2
-        within = _count_within(values, padded, np.int32(middle).view(np.float32))
-        low, high = (middle, high) if within < k else (low, middle)
-        if k <= within <= k + 2:
+    while high - low > 256:
+        middle, within = (low + high) >> 1, 0
+        limit = broadcast(np.int32(middle).view(np.float32))
+        for line in range(lines):
+            within += count_at_most(load(minima, line * LANES), limit)
+        too_few = (within - k) >> 63  # all ones or all zeros: a branch here would be guessed wrong
+        low, high = low + (middle - low & too_few), middle + (high - middle & too_few)
+        if np.uint64(within - k) <= np.uint64(k >> 5):
             break
     return np.int32(high).view(np.float32)
-
-
-@_inlined
-def _count_within(values: np.ndarray, count: int, bound: float | np.float32) -> np.int32:
-    within = np.int32(0)
-    for j in range(count):
-        within = np.int32(within + (values[j] <= bound))
-    return within

@@ -5,12 +5,11 @@ edge count, so ties at the edge need no rule. If none is nearer, all the rows at
 """
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
-from numba import njit
 
-from knndt.kernels import kernel
+from knndt.kernels import BORROWING, kernel
 from knndt.models.distinct import DistinctRows
 from knndt.models.exponential import exponentiate
 from knndt.models.knn.distances import Measure, NearPoints
@@ -35,7 +34,7 @@ class Smoother:
 
     def tapered(self, queries: np.ndarray, near: NearPoints, ks: np.ndarray) -> np.ndarray:
         """The mean, with the weights (1 − r)², where r runs from 0 at the nearest row to 1 at the edge."""
-        sums = self._tapered_sums(near, ks, np.hstack([self.amounts, self.counts]))
+        sums = self._tapered_sums(near, ks, self._amounts_and_counts)
         return sums[:, :, :-1] / sums[:, :, -1:]
 
     def trend(self, queries: np.ndarray, near: NearPoints, ks: np.ndarray) -> np.ndarray:
@@ -44,7 +43,8 @@ class Smoother:
         For classes, the correction is a Newton step in each class's score: Σ w (y − p) / Σ w p (1 − p).
         """
         assert self.model is not None
-        errors, weights = np.split(self._tapered_sums(near, ks, self._errors_and_weights), 2, axis=2)
+        sums = self._tapered_sums(near, ks, self._errors_and_weights)
+        errors, weights = sums[:, :, : self.n_columns], sums[:, :, self.n_columns :]
         expected = self.model.predictions(queries)
         if not self.for_classes:
             return expected + errors / weights
@@ -60,8 +60,8 @@ class Smoother:
         """The overall mean plus Σ w (y − mean), where (G + noise I) w = g, and G and g hold the
         exp(−distance / median distance) between the neighbours, and from them to the query."""
         ks = ks.clip(max=MOST_KRIGED)
-        mean, predictions = self.amounts.sum(axis=0) / self.counts.sum(), self.tapered(queries, near, ks)
-        deviations, sizes = self.amounts / self.counts - mean, self._inside(near, ks)[0]
+        (mean, deviations), predictions = self._kriged, self.tapered(queries, near, ks)
+        sizes = self._inside(near, ks)[0]
         places, noise = np.arange(sizes.max(initial=1)), CLASS_NOISE if self.for_classes else NUMBER_NOISE
         step = PAIRS_AT_ONCE // len(places) ** 2 + 1
         for first in range(0, len(sizes), step):
@@ -72,8 +72,9 @@ class Smoother:
             for distances in (between, to_query):
                 distances *= -1 / self.bandwidth
                 exponentiate(distances.ravel())
-            targets, noises = deviations[members], noise / self.counts[members, 0]
-            _krige(between, to_query, targets, noises, mean, sizes[part], near.batch[part], predictions)
+            targets, noises = deviations.take(members, axis=0), noise / self.counts.take(members)
+            found = np.empty(len(mean)), predictions
+            _krige(between, to_query, targets, noises, mean, sizes[part], near.batch[part], *found)
         return _as_shares(predictions.clip(0)) if self.for_classes else predictions
 
     @cached_property
@@ -81,6 +82,16 @@ class Smoother:
         amounts = np.zeros((len(self.counts), self.n_columns))
         amounts[np.arange(len(amounts)), self.training.columns] = self.training.amounts
         return amounts
+
+    @cached_property
+    def _amounts_and_counts(self) -> np.ndarray:
+        return np.concatenate([self.amounts, self.counts], axis=1)
+
+    @cached_property
+    def _kriged(self) -> tuple[np.ndarray, np.ndarray]:
+        """The overall mean, and each point's deviation from it."""
+        mean = self.amounts.sum(axis=0) / self.counts.sum()
+        return mean, self.amounts / self.counts - mean
 
     @cached_property
     def _errors_and_weights(self) -> np.ndarray:
@@ -105,7 +116,7 @@ class Smoother:
 
     def _tapered_sums(self, near: NearPoints, ks: np.ndarray, values: np.ndarray) -> np.ndarray:
         sums = np.empty((len(ks), len(near.batch), values.shape[1]))
-        _sum_tapered(*near, *self._inside(near, ks), values, sums)
+        _sum_tapered(*near, *self._inside(near, ks), values, np.empty(len(self.counts)), sums)
         return sums
 
 
@@ -117,10 +128,10 @@ SMOOTHERS: dict[str, Callable[[Smoother, np.ndarray, NearPoints, np.ndarray], np
 
 
 def _as_shares(amounts: np.ndarray) -> np.ndarray:
-    return amounts / sum(np.moveaxis(amounts, 2, 0))[:, :, None]  # type: ignore[index]
+    return amounts / reduce(np.add, amounts.transpose(2, 0, 1))[:, :, None]
 
 
-@kernel()
+@kernel(**BORROWING)
 def _find_edges(
     starts: np.ndarray,
     points: np.ndarray,
@@ -132,16 +143,20 @@ def _find_edges(
 ) -> None:
     for i in range(len(sizes)):
         j = ring = starts[i]
-        rows = counts[points[j]]
+        rows, last = counts[points[j]], starts[i + 1] - 1
         for s in range(len(ks)):
-            while rows <= ks[s] and j + 1 < starts[i + 1]:
+            before = j
+            while rows <= ks[s] and j < last:
                 j += 1
-                rows += counts[points[j]]
-                ring = j if distances[j] != distances[ring] else ring
+                rows += counts[points[np.uint64(j)]]
+            first = j
+            while first > before and distances[first - 1] == distances[j]:
+                first -= 1
+            ring = first if first > before else ring
             sizes[i, s], edges[i, s] = ring - starts[i], distances[j]
 
 
-@kernel(error_model="numpy")
+@kernel(**BORROWING)
 def _sum_tapered(
     batch: np.ndarray,
     starts: np.ndarray,
@@ -150,9 +165,10 @@ def _sum_tapered(
     sizes: np.ndarray,
     edges: np.ndarray,
     values: np.ndarray,
+    weights: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    weights = np.empty(len(points))
+    last = values.shape[1] - 1
     for i in range(len(batch)):
         own, gaps = points[starts[i] : starts[i + 1]], distances[starts[i] : starts[i + 1]]
         for s in range(len(sums)):
@@ -162,21 +178,21 @@ def _sum_tapered(
             if not size:
                 while size < len(own) and gaps[size] == nearest:
                     weights[size], size = 1.0, size + 1
-            # Two columns at a time, since each step of one sum waits for the last.
-            for c in range(0, values.shape[1], 2):
-                first, second, total, other_total = (
-                    np.uint64(c),
-                    np.uint64(min(c + 1, values.shape[1] - 1)),
-                    0.0,
-                    0.0,
-                )
+            # Four columns at a time, since each step of one sum waits for the last.
+            for first in range(0, last + 1, 4):
+                second = first + (first < last)
+                third = second + (second < last)
+                fourth = third + (third < last)
+                a = b = c = d = 0.0
                 for j in range(size):
-                    total += weights[j] * values[own[j], first]
-                    other_total += weights[j] * values[own[j], second]
-                sums[s, batch[i], first], sums[s, batch[i], second] = total, other_total
+                    line = values[own[j]]
+                    a, b = a + weights[j] * line[np.uint64(first)], b + weights[j] * line[np.uint64(second)]
+                    c, d = c + weights[j] * line[np.uint64(third)], d + weights[j] * line[np.uint64(fourth)]
+                line = sums[s, batch[i]]
+                line[first], line[second], line[third], line[fourth] = a, b, c, d
 
 
-@kernel(error_model="numpy")
+@kernel(**BORROWING)
 def _krige(
     between: np.ndarray,
     to_query: np.ndarray,
@@ -185,13 +201,15 @@ def _krige(
     mean: np.ndarray,
     sizes: np.ndarray,
     batch: np.ndarray,
+    total: np.ndarray,
     predictions: np.ndarray,
 ) -> None:
     """Eliminate the neighbours, nearest first. After j of them, the sum is the prediction from those j alone,
     so one pass serves every K. A query with no point inside the edge keeps the prediction that it has."""
-    total = np.empty(len(mean))
     for i in range(len(batch)):
-        size, s = np.uint64(sizes[i, -1]), np.searchsorted(sizes[i], 1)
+        size, s = np.uint64(sizes[i, -1]), 0
+        while s < sizes.shape[1] and not sizes[i, s]:
+            s += 1
         for c in range(len(mean)):
             total[c] = mean[c]
         for a in range(size):
@@ -202,7 +220,8 @@ def _krige(
                     total[c] += to_query[i, a] / pivot * targets[i, a, c]
                 for b in range(a + np.uint64(1), size):
                     factor = between[i, a, b] / pivot
-                    _subtract(between[i, b], factor, between[i, a], b, size)
+                    for j in range(b, size):
+                        between[i, b, j] -= factor * between[i, a, j]
                     to_query[i, b] -= factor * to_query[i, a]
                     for c in range(len(mean)):
                         targets[i, b, c] -= factor * targets[i, a, c]
@@ -210,9 +229,3 @@ def _krige(
                 for c in range(len(mean)):
                     predictions[s, batch[i], c] = total[c]
                 s += 1
-
-
-@njit(forceinline=True)
-def _subtract(row: np.ndarray, factor: float, other: np.ndarray, start: int, end: np.uint64) -> None:
-    for j in range(start, end):
-        row[j] -= factor * other[j]

@@ -36,5 +36,11 @@ def fit_trend(rows: TrainingRows) -> Trend:
 
 
 def _with_bends(X: np.ndarray, bent: np.ndarray, centres: np.ndarray, widths: np.ndarray) -> np.ndarray:
-    standard = (X[:, bent] - centres) / widths
-    return np.hstack([X, np.sqrt(1 + standard * standard) * (BEND_SIZE * widths)])
+    bends = X.take(bent, axis=1)
+    bends -= centres
+    bends /= widths
+    bends *= bends
+    bends += 1
+    np.sqrt(bends, out=bends)
+    bends *= BEND_SIZE * widths
+    return np.concatenate([X, bends], axis=1)

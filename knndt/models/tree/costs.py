@@ -10,17 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit, typeof, types
+from numba.core import cgutils
 from numba.core.errors import NumbaError
-from numba.extending import register_jitable
 
 from knndt.errors import UserError
-from knndt.kernels import kernel
+from knndt.kernels import BORROWING, inlined, intrinsic, kernel
 from knndt.models.extensions import is_reference, resolve
 from knndt.models.fingerprint import code_fingerprint
 
-# Kernels work in arrays that Python allocates, so they can go without reference counts. Inlining matters
-# because a call copies every field of the tuples that it is passed.
-KERNEL: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "forceinline": True}
 # The most candidates in a batch: they fit the fastest cache, and the classes' lines do not collide in it.
 BATCH = 136
 
@@ -49,26 +46,51 @@ def empty_candidates(n_classes: int, x_log_x: np.ndarray) -> Candidates:
     )
 
 
-# Takes the candidates, how many there are, and the node's numbers of classes and of rows. Returns the
-# node's own rows × cost, where the class counts tell it.
-Cost = Callable[[Candidates, int, int, int], float]
-CANDIDATES = typeof(empty_candidates(1, np.zeros(1)))
-COST = types.float64(CANDIDATES, types.int64, types.int64, types.int64)
+# A cost takes the candidates, how many there are, and the node's numbers of classes and of rows. It returns
+# the node's own rows × cost, where the class counts tell it.
+COST = types.float64(typeof(empty_candidates(1, np.zeros(1))), types.int64, types.int64, types.int64)
 
 
-@register_jitable(**KERNEL)
+class CompiledCost(NamedTuple):
+    address: int
+    function: Any  # which owns the code there
+
+
+@intrinsic
+def call_cost(typing: Any, address: Any, batch: Any, count: Any, classes: Any, rows: Any) -> Any:
+    """Numba can pass a kernel to another, but takes as long to do so as a small tree takes to grow."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        convention, kinds = context.call_conv, (COST.return_type, COST.args)
+        function = builder.inttoptr(arguments[0], convention.get_function_type(*kinds).as_pointer())
+        status, value = convention.call_function(builder, function, *kinds, arguments[1:])
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
+        return value
+
+    return types.float64(types.int64, *COST.args), build
+
+
+@inlined
 def _between_sides(batch: Candidates, count: int, classes: int, rows: int, out: np.ndarray) -> None:
-    """The sum of squares between the two sides, over all classes."""
+    """The sum of squares between the two sides, over all classes.
+
+    Most processors convert only 32-bit integers to floats in bulk, so wider ones go in two halves.
+    """
     for j in range(count):
         out[j] = 0.0
-    for k in range(classes):
+    for k in range(1 if classes == 2 else classes):  # two classes have the same square
         side, total = batch.sides[k], float(batch.totals[k])
         for j in range(count):
-            excess = float(side[j]) * rows - float(batch.sizes[j]) * total
+            amount = float(np.int32(side[j]))
+            if classes == 1:
+                amount += float(np.int32(side[j] + 2**31 >> 32)) * 2.0**32
+            excess = amount * rows - float(np.int32(batch.sizes[j])) * total
             out[j] += excess * excess
+    copies = 2.0 if classes == 2 else 1.0
     for j in range(count):
-        size = float(batch.sizes[j])
-        out[j] /= size * (rows - size) * rows
+        size = float(np.int32(batch.sizes[j]))
+        out[j] = copies * out[j] / (size * (rows - size) * rows)
 
 
 def gini(batch: Candidates, count: int, classes: int, rows: int) -> float:
@@ -105,7 +127,7 @@ def misclassification(batch: Candidates, count: int, classes: int, rows: int) ->
         side, total = batch.sides[k], batch.totals[k]
         most = total if total > most else most
         for j in range(count):
-            here, there = float(side[j]), float(total - side[j])
+            here, there = float(np.int32(side[j])), float(np.int32(total - side[j]))
             most_here[j] = here if here > most_here[j] else most_here[j]
             most_there[j] = there if there > most_there[j] else most_there[j]
     for j in range(count):
@@ -114,12 +136,12 @@ def misclassification(batch: Candidates, count: int, classes: int, rows: int) ->
     return float(rows - most)
 
 
-_BUILT_IN: dict[str, Cost] = {"misclassification": misclassification, "entropy": entropy, "gini": gini}
+_BUILT_IN = {"misclassification": misclassification, "entropy": entropy, "gini": gini}
 CLASSIFICATION_COSTS = tuple(_BUILT_IN)
 REGRESSION_COSTS = ("squared_error",)
 
 
-def compiled_cost(name: str) -> Cost:
+def compiled_cost(name: str) -> CompiledCost:
     """The kernel of a built-in cost, or of `module:attribute`."""
     if is_reference(name):
         return _own_cost(name, code_fingerprint(name))
@@ -128,12 +150,12 @@ def compiled_cost(name: str) -> Cost:
 
 
 @cache
-def _built_in_cost(name: str) -> Cost:
-    return kernel(COST, **KERNEL)(_BUILT_IN[name])
+def _built_in_cost(name: str) -> CompiledCost:
+    return _located(kernel(COST, no_cpython_wrapper=True, **BORROWING)(_BUILT_IN[name]))
 
 
 @cache
-def _own_cost(reference: str, version: str) -> Cost:
+def _own_cost(reference: str, version: str) -> CompiledCost:
     """Compiled once for each `version` of the user's code."""
     impurity = _compiled_impurity(reference)
     complaint = f"The cost '{reference}' must give a finite number of 0 or more, also where a share is 0."
@@ -159,7 +181,12 @@ def _own_cost(reference: str, version: str) -> Cost:
             batch.gains[j] = whole - weighted(here, size) - weighted(there, rows - size)
         return whole
 
-    return njit(COST)(cost)
+    return _located(njit(COST)(cost))
+
+
+def _located(function: Any) -> CompiledCost:
+    [compiled] = function.overloads.values()
+    return CompiledCost(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name), function)
 
 
 def _compiled_impurity(reference: str) -> Callable[[np.ndarray], float]:

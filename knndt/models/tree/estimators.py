@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from knndt.errors import UserError, listing, unknown
-from knndt.kernels import kernel
+from knndt.kernels import BORROWING, kernel
 from knndt.models.base import (
     BLOCK_BYTES,
     Settings,
@@ -23,11 +23,12 @@ from knndt.models.evidence import Turn
 from knndt.models.extensions import is_reference
 from knndt.models.formulas import Branches
 from knndt.models.tree import growth, outline
-from knndt.models.tree.costs import CLASSIFICATION_COSTS, KERNEL, REGRESSION_COSTS, compiled_cost
+from knndt.models.tree.costs import CLASSIFICATION_COSTS, REGRESSION_COSTS, compiled_cost
 from knndt.models.tree.growth import ABOVE, BELOW, DEPTH, FEATURE, GAIN, RIGHT, ROWS, THRESHOLD, Limits
 from knndt.models.tree.shrinkage import shrunk_values
 
 UNLIMITED = 2**62
+ROWS_AT_ONCE = 64  # whose paths are kept while every setting is answered
 
 
 class SharedTree(SharedEstimator):
@@ -66,39 +67,33 @@ class SharedTree(SharedEstimator):
 
     def fit_rows(self, rows: TrainingRows, settings: Settings) -> Self:
         depths, splits, gains = _limits(settings)
-        loosest = Limits(int(depths.max()), int(splits.min()), int(self.min_samples_leaf), float(gains.min()))
+        loosest = Limits(int(max(depths)), int(min(splits)), int(self.min_samples_leaf), float(min(gains)))
         self.links_, self.measures_, self.values_ = growth.grow(rows, self.cost, loosest)
         self.n_features_in_ = rows.X.shape[1]
         return self
 
     def predict_many(self, X: np.ndarray, settings: Settings) -> Iterator[np.ndarray]:
-        depths, splits, gains = _limits(settings)
-        queries, path = read_only(X), np.empty(len(self.links_), np.int64)
+        links, (depths, splits, gains) = read_only(self.links_, np.int64), _limits(settings)
+        limits = np.array(depths, np.int64), np.array(splits, np.int64), np.array(gains, np.float64)
+        shrinkages, ends = settings["shrinkage"].tolist(), np.empty((min(len(X), ROWS_AT_ONCE), 2), np.int64)
+        paths = np.empty((len(ends), self.links_[:, DEPTH].max() + 1), np.int64)
         step = max(1, BLOCK_BYTES // max(1, len(X) * self.values_[0].nbytes))
         for start in range(0, len(depths), step):
             block = slice(start, start + step)
-            ends = np.empty((len(depths[block]), len(X)), np.int64)
-            links = read_only(self.links_, np.int64)
-            _descend(
-                links,
-                read_only(self.measures_),
-                queries,
-                depths[block],
-                splits[block],
-                gains[block],
-                path,
-                ends,
-            )
-            amounts, which = np.unique(settings["shrinkage"][block], return_inverse=True)
-            values = np.concatenate([shrunk_values(links, self.values_, amount) for amount in amounts])
-            yield values.take(ends + which[:, None] * len(links), axis=0)
+            places = {amount: place for place, amount in enumerate(set(shrinkages[block]))}
+            which = np.array([places[amount] for amount in shrinkages[block]], np.int64)
+            values = read_only(shrunk_values(links, self.values_, list(places)))
+            tree, own = (links, read_only(self.measures_), values), [limit[block] for limit in limits]
+            predictions = np.empty((len(which), len(X), values.shape[2]))
+            _descend(*tree, read_only(X), *own, which, paths, ends, predictions)
+            yield predictions
 
     def paths(self, X: np.ndarray, columns: np.ndarray) -> list[list[Turn]]:
         values = self.formula().values
         return [outline.path(self, row, values[:, column]) for row, column in zip(X, columns, strict=True)]
 
     def formula(self) -> Branches:
-        links, values = self.links_, shrunk_values(self.links_, self.values_, self.shrinkage)
+        links, values = self.links_, shrunk_values(self.links_, self.values_, [self.shrinkage])[0]
         lower = np.arange(1, len(links) + 1)
         return Branches(links[:, FEATURE], self.measures_[:, THRESHOLD], lower, links[:, RIGHT], values)
 
@@ -203,48 +198,63 @@ class TreeRegressor(SharedRegressor, SharedTree):
 
 
 def _check_amount(name: str, value: object) -> None:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < np.inf:
+    if isinstance(value, bool) or not isinstance(value, (float, Real)) or not 0 <= float(value) < np.inf:
         raise UserError(f"{name} must be a number of 0 or more, not {value!r}.")
 
 
-def _limits(settings: Settings) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _limits(settings: Settings) -> tuple[list[int], list[int], list[float]]:
     depths = [UNLIMITED if depth is None else depth for depth in settings["max_depth"].tolist()]
-    return (
-        np.array(depths, np.int64),
-        settings["min_samples_split"].astype(np.int64),
-        settings["min_gain"].astype(np.float64),
-    )
+    return depths, settings["min_samples_split"].tolist(), settings["min_gain"].tolist()
 
 
-# The arrays may come from a file, so indices are checked here.
-@kernel(boundscheck=True, **KERNEL)
+@kernel(**BORROWING)
 def _descend(
     links: np.ndarray,
     measures: np.ndarray,
+    values: np.ndarray,
     X: np.ndarray,
     depths: np.ndarray,
     splits: np.ndarray,
     gains: np.ndarray,
-    path: np.ndarray,
+    which: np.ndarray,
+    paths: np.ndarray,
     ends: np.ndarray,
+    predictions: np.ndarray,
 ) -> None:
-    """Write to `ends` the node where each setting stops each row."""
-    for row in range(len(X)):
-        node = leaf_depth = 0
-        path[0] = node
-        while links[node, FEATURE] >= 0:
-            goes_left = X[row, links[node, FEATURE]] <= measures[node, THRESHOLD]
-            node = node + 1 if goes_left else links[node, RIGHT]
-            leaf_depth += 1
-            path[leaf_depth] = node
-        reach = 0
+    """Predict with `values[which[s]]` at the node where setting `s` stops each row.
+
+    For a few rows at a time, `ends` holds the depth of the leaf, and the depth that the setting allows.
+    """
+    # The arrays may come from a file, so their sizes and links are checked.
+    if not 0 < len(links) == len(measures) == values.shape[1] or links.shape[1] < 4 or measures.shape[1] < 4:
+        raise IndexError("The tree is damaged.")
+    for first in range(0, len(X), ROWS_AT_ONCE):
+        rows = X[first : first + ROWS_AT_ONCE]
+        for i in range(len(rows)):
+            node = depth = 0
+            while True:
+                if not (
+                    0 <= node < len(links) and depth < paths.shape[1] and links[node, FEATURE] < X.shape[1]
+                ):
+                    raise IndexError("The tree is damaged.")
+                paths[i, depth], ends[i, 0], feature = node, depth, links[node, FEATURE]
+                if feature < 0:
+                    break
+                goes_right = not rows[i, feature] <= measures[node, THRESHOLD]
+                node, depth = node + 1 + goes_right * (links[node, RIGHT] - node - 1), depth + 1
         for s in range(len(depths)):
             if s == 0 or splits[s] != splits[s - 1] or gains[s] != gains[s - 1]:
-                reach = 0
-                while (
-                    reach < leaf_depth
-                    and links[path[reach], ROWS] >= splits[s]
-                    and measures[path[reach], GAIN] >= gains[s]
-                ):
-                    reach += 1
-            ends[s, row] = path[reach if reach < depths[s] else depths[s]]
+                for i in range(len(rows)):
+                    reach = 0
+                    while (
+                        reach < ends[i, 0]
+                        and links[paths[i, reach], ROWS] >= splits[s]
+                        and measures[paths[i, reach], GAIN] >= gains[s]
+                    ):
+                        reach += 1
+                    ends[i, 1] = reach
+            limit, own, filled = depths[s], values[which[s]], predictions[s, first:]
+            for c in range(values.shape[2]):
+                for i in range(len(rows)):
+                    depth = ends[i, 1] if ends[i, 1] < limit else limit
+                    filled[i, c] = own[np.uint64(paths[i, np.uint64(depth)]), c]

@@ -27,7 +27,7 @@ def outline(
     tree: FittedTree, features: Sequence[Feature], labels: Sequence[str], max_depth: int | None = None
 ) -> TreeNode:
     """The tree down to `max_depth`. `labels` names the classes, and is empty for regression."""
-    depths, values = tree.links_[:, DEPTH], shrunk_values(tree.links_, tree.values_, tree.shrinkage)
+    depths, values = tree.links_[:, DEPTH], shrunk_values(tree.links_, tree.values_, [tree.shrinkage])[0]
     shown = np.flatnonzero(depths <= (depths.max() if max_depth is None else max_depth))
     built: dict[int, TreeNode] = {}
     for node in reversed(shown.tolist()):  # children first

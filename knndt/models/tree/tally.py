@@ -9,17 +9,17 @@ rows and three classes, a row of the second class adds
     third     second    first     all rows
     00000000  00000001  00000000  00000001
 
-Classes that do not fit go into further words.
+Classes that do not fit go into further words. Once they fit one, the whole subtree keeps that layout.
 """
 
 import math
 from typing import NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 
+from knndt.kernels import inlined
 from knndt.models.tree.columns import ROW
-from knndt.models.tree.costs import KERNEL, Candidates, Cost
+from knndt.models.tree.costs import Candidates, call_cost
 
 # What rounding can add to a gain, as a share of the largest gain possible.
 ROUNDING = 1e-13
@@ -34,9 +34,17 @@ class Targets(NamedTuple):
 
 class Tally(NamedTuple):
     amounts: np.ndarray  # (words, rows)
+    sums: np.ndarray  # per word, over the node
+    labels: np.ndarray  # the codes of the classes that have a counter
     # Per class code, where its counter is.
     words: np.ndarray
     shifts: np.ndarray
+
+
+class Layout(NamedTuple):
+    classes: int
+    words: int
+    mask: int  # of a counter
 
 
 class Node(NamedTuple):
@@ -53,50 +61,82 @@ class Node(NamedTuple):
 def empty_tally(n_rows: int, n_classes: int) -> Tally:
     classes_per_word = 63 // n_rows.bit_length() - 1
     amounts = np.empty((math.ceil(n_classes / classes_per_word), n_rows), np.int64)
-    return Tally(amounts, np.zeros(n_classes, np.uint32), np.zeros(n_classes, np.int64))
+    labels, words = np.zeros((2, n_classes), np.uint32)
+    return Tally(amounts, np.empty(len(amounts), np.int64), labels, words, np.zeros(n_classes, np.int64))
 
 
-@register_jitable(**KERNEL)
-def tally_classes(
-    members: np.ndarray, y: np.ndarray, cost: Cost, batch: Candidates, tally: Tally, shares: np.ndarray
-) -> Node:
-    rows, totals = len(members), batch.totals
-    for label in range(len(totals)):
-        totals[label] = 0
-    for i in range(rows):
-        totals[np.uint32(y[members[i] & ROW])] += 1
+@inlined
+def lay_out_counters(members: np.ndarray, y: np.ndarray, tally: Tally, seen: np.ndarray) -> Layout:
+    for label in range(len(seen)):
+        seen[label] = 0
+    for i in range(len(members)):
+        seen[np.uint32(y[members[i] & ROW])] = 1
     classes = 0
-    for label in range(len(totals)):
-        total = totals[label]
-        shares[label], batch.present[classes], totals[classes] = total / rows, label, total
-        classes += total > 0
-
+    for label in range(len(seen)):
+        tally.labels[classes] = label
+        classes += seen[label]
     bits = 1
-    while rows >> bits:
+    while len(members) >> bits:
         bits += 1
     last_word, shift = 0, 0
     for k in range(classes):
         shift += bits
         if shift + bits > 63:
             last_word, shift = last_word + 1, bits
-        tally.words[batch.present[k]], tally.shifts[batch.present[k]] = last_word, shift
-    for word in range(last_word + 1 if classes > 1 else 0):  # a pure node is never split
-        for i in range(rows):
+        tally.words[tally.labels[k]], tally.shifts[tally.labels[k]] = last_word, shift
+    return Layout(classes, last_word + 1, (1 << bits) - 1)
+
+
+@inlined
+def fill_amounts(members: np.ndarray, y: np.ndarray, tally: Tally, words: int) -> None:
+    """In the first so many words."""
+    for word in range(words):
+        for i in range(len(members)):
             row = members[i] & ROW
             code = np.uint32(y[row])
             tally.amounts[word, row] = (1 << tally.shifts[code] | 1) * (tally.words[code] == word)
 
-    whole = cost(batch, 0, classes, rows)
+
+@inlined
+def tally_classes(
+    members: np.ndarray,
+    y: np.ndarray,
+    layout: Layout,
+    cost: int,
+    batch: Candidates,
+    tally: Tally,
+    shares: np.ndarray,
+) -> Node:
+    rows, total = len(members), 0
+    if layout.words == 1:
+        for i in range(rows):
+            total += tally.amounts[0, members[i] & ROW]
+        tally.sums[0] = total
+    else:
+        for word in range(layout.words):
+            tally.sums[word] = 0
+        for i in range(rows):
+            code = np.uint32(y[members[i] & ROW])
+            tally.sums[tally.words[code]] += 1 << tally.shifts[code] | 1
+    for label in range(len(shares)):
+        shares[label] = 0.0
+    classes = 0
+    for k in range(layout.classes):
+        code = tally.labels[k]
+        total = tally.sums[tally.words[code]] >> tally.shifts[code] & layout.mask
+        shares[code], batch.present[classes], batch.totals[classes] = total / rows, code, total
+        classes += total > 0
+    whole = call_cost(cost, batch, 0, classes, rows)
     noise = ROUNDING * (whole if whole > rows else rows)
-    return Node(rows, classes, last_word + 1, (1 << bits) - 1, whole, noise, 1.0, classes == 1)
+    return Node(rows, classes, layout.words, layout.mask, whole, noise, 1.0, classes == 1)
 
 
-@register_jitable(**KERNEL)
+@inlined
 def tally_targets(
-    members: np.ndarray, targets: Targets, batch: Candidates, amounts: np.ndarray, mean: np.ndarray
+    members: np.ndarray, targets: Targets, batch: Candidates, tally: Tally, mean: np.ndarray
 ) -> Node:
     """Each node takes the finest unit that its sums allow, so an offset or an outlier costs no precision."""
-    y, rows, low, high = targets.y, len(members), np.inf, -np.inf
+    y, amounts, rows, low, high = targets.y, tally.amounts[0], len(members), np.inf, -np.inf
     for i in range(rows):
         value = y[members[i] & ROW]
         low, high = value if value < low else low, value if value > high else high
@@ -115,7 +155,7 @@ def tally_targets(
         row = members[i] & ROW
         amounts[row] -= centre
         squares += float(amounts[row]) * float(amounts[row])
-    batch.totals[0] = total - centre * rows
+    batch.totals[0] = tally.sums[0] = total - centre * rows
     mean[0] = low + total / rows * unit
     # 1e9 + 0.1 is stored with an error that moves gains too. The cap keeps real differences apart.
     stored = 4 * targets.precision * (high if high > -low else -low) * scale * math.sqrt(squares)
