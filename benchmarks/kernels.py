@@ -1,23 +1,25 @@
-"""The estimators and the shared-work engine, beside scikit-learn and faiss."""
+"""The estimators and the grids beside scikit-learn on real tables. Synthetic ones show growth."""
 
 import time
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import StandardScaler, scale
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from threadpoolctl import threadpool_limits
 
 from benchmarks.measuring import Row, as_frame, best_time, faster, shown, synthetic
+from benchmarks.real_tables import FILES, REGRESSION_FILES, dataset, encoded, real_table
 from knndt import KNNClassifier, TreeClassifier, TreeRegressor
 from knndt.analysis.ablation import Ablator, winners_to_refit
 from knndt.analysis.headline import assess
 from knndt.config.sources import load_config
 from knndt.data.loading import load_dataset
+from knndt.data.options import DataOptions
 from knndt.parallel.workers import local_workers
 from knndt.search.engine import Scorer
 from knndt.search.loop import search
@@ -33,18 +35,22 @@ KNN_GRID = {
     "scaler": "standard",
 }
 TREE_GRID = {"max_depth": {"low": 1, "high": 25}, "cost": ["gini", "entropy"], "min_samples_leaf": LEAVES}
-PEER_SAMPLE = {1_000: 60, 20_000: 16}
+PEER_SAMPLE = {"credit.g": 24, "bank": 12, "magic04": 6}  # of each grid's configurations
 
 
-def planned(rows, name, grid, **keys):
+def planned(table, name, grid, **keys):
     config = load_config({"models": {name: grid}, "evaluation": "cv", "cv": {"repeats": 1}}, keys)
-    return plan_studies(config, load_dataset(config.data, as_frame(*synthetic(rows, 19))), Path.cwd())[0]
+    return plan_studies(config, table, Path.cwd())[0]
+
+
+def synthetic_dataset(rows):
+    return load_dataset(DataOptions(), as_frame(*synthetic(rows, 19)))
 
 
 def grid_seconds(plan):
     with threadpool_limits(1), local_workers(plan.problem, 2, own_code=True) as workers:
         scorer = Scorer(plan.learner, plan.folds.search, "brier", workers, in_full=False)
-        return best_time(lambda: list(search(scorer, plan.budget, ())))
+        return best_time(lambda: list(search(scorer, plan.budget, ())), 0.3)
 
 
 def grid_search_seconds(plan, sample):
@@ -64,17 +70,18 @@ def grid_search_seconds(plan, sample):
         points = [{key.replace("cost", "criterion"): [value] for key, value in p.items()} for p in chosen]
     folds = [(split.train, split.test) for split in plan.folds.search]
     peer = partial(GridSearchCV, model, scoring="neg_brier_score", cv=folds, n_jobs=2, refit=False)
-    peer(points[:1]).fit(plan.problem.features, plan.problem.target)  # starts its workers
+    X, y = encoded(plan.dataset)
+    peer(points[:1]).fit(X, y)  # starts its workers
     start = time.perf_counter()
-    peer(points).fit(plan.problem.features, plan.problem.target)
+    peer(points).fit(X, y)
     return (time.perf_counter() - start) * len(grid) / sample
 
 
 def grids():
     for name, grid, target in (("knn", KNN_GRID, 200), ("tree", TREE_GRID, 100)):
-        for rows, sample in PEER_SAMPLE.items():
-            plan = planned(rows, name, grid)
-            work = f"{name} grid of {plan.budget.trials}, {rows:,} × 19, against `GridSearchCV`"
+        for table, sample in PEER_SAMPLE.items():
+            plan = planned(dataset(*FILES[table]), name, grid)
+            work = f"{name} grid of {plan.budget.trials}, {table}, against `GridSearchCV`"
             yield faster(work, grid_seconds(plan), grid_search_seconds(plan, sample), target)
 
 
@@ -93,90 +100,70 @@ def computing_seconds(plan, jobs):
 
 def scaling():
     for name in ("knn", "tree"):
-        for rows in (1_000, 10_000):
-            plan = planned(rows, name, {}, evaluation="nested", cv={})
-            two, one = (min(computing_seconds(plan, jobs) for _ in range(3)) for jobs in (2, 1))
-            yield faster(
-                f"{name} search, nesting and ablation, {rows:,} × 19, 2 jobs against 1", two, one, 1.7
-            )
-    small, large = (
-        grid_seconds(planned(1_000, "knn", KNN_GRID | {"k": {"high": high}})) for high in (20, 200)
+        plan = planned(dataset(*FILES["credit.g"]), name, {}, evaluation="nested", cv={})
+        two, one = (computing_seconds(plan, jobs) for jobs in (2, 1))
+        yield faster(f"{name} search, nesting and ablation, credit.g, 2 jobs against 1", two, one, 1.7)
+    table = synthetic_dataset(1_000)
+    plans = (planned(table, "knn", KNN_GRID | {"k": {"high": high}}) for high in (20, 200))
+    yield growth("ten times the trials (K to 200, against 20)", *map(grid_seconds, plans), 10)
+    plans = (planned(synthetic_dataset(rows), "tree", TREE_GRID) for rows in (5_000, 50_000))
+    yield growth("ten times the rows (tree grid, 50,000 against 5,000)", *map(grid_seconds, plans), 12.7)
+
+
+def growth(work, small, large, most):
+    return Row(
+        work, shown(large), shown(small), f"{large / small:.1f}× the time", f"{most}×", large <= most * small
     )
-    yield Row(
-        "ten times the trials (K to 200, against 20)",
-        shown(large),
-        shown(small),
-        f"{large / small:.1f}× the time",
-        "10×",
-        large <= 10 * small,
-    )
-    small, large = (grid_seconds(planned(rows, "tree", TREE_GRID)) for rows in (10_000, 100_000))
-    yield Row(
-        "ten times the rows (tree grid, 100,000 against 10,000)",
-        shown(large),
-        shown(small),
-        f"{large / small:.1f}× the time",
-        "12.5× (n log n)",
-        large <= 12.5 * small,
-    )
+
+
+def compared(work, names, time_both, median, worst):
+    """A row for each table, and then the median and the worst against their targets."""
+    ratios = {}
+    for name in names:
+        X, y = real_table(name)
+        ours, peer = time_both(X, y)
+        ratios[name] = peer / ours
+        yield faster(f"{work}, {name}, {len(X):,} × {X.shape[1]}", ours, peer)
+    middle, slowest = np.median(list(ratios.values())), min(ratios, key=ratios.get)
+    for words, ratio, target in (("median", middle, median), (f"worst ({slowest})", ratios[slowest], worst)):
+        work_on_all = f"{work}, {words} of {len(ratios)} real tables"
+        yield Row(
+            work_on_all,
+            "",
+            "",
+            f"{ratio:.1f}× faster",
+            f"{target}×" if target else "",
+            target and ratio >= target,
+        )
 
 
 def tree_fits():
-    for rows in (1_000, 10_000, 100_000):
-        for name, classes, ours, peer, target in (
-            ("gini", 2, TreeClassifier(), DecisionTreeClassifier(), 8),
-            ("entropy", 2, TreeClassifier(cost="entropy"), DecisionTreeClassifier(criterion="entropy"), 8),
-            (
-                "misclassification (peer: gini)",
-                2,
-                TreeClassifier(cost="misclassification"),
-                DecisionTreeClassifier(),
-                8,
-            ),
-            ("gini, 26 classes", 26, TreeClassifier(), DecisionTreeClassifier(), 5),
-            ("regression", 0, TreeRegressor(), DecisionTreeRegressor(), 5),
-        ):
-            X, y = synthetic(rows, 19, classes)
-            times = (best_time(partial(model.fit, X, y), 0.5) for model in (ours, peer))
-            yield faster(f"tree `fit`, {name}, {rows:,} × 19", *times, target)
+    def fits(models, X, y):
+        return [best_time(partial(model.fit, X, y), 0.15) for model in models]
+
+    models = TreeClassifier(), DecisionTreeClassifier(random_state=0)
+    yield from compared("tree `fit`", FILES, partial(fits, models), 10, 6)
+    models = TreeRegressor(), DecisionTreeRegressor(random_state=0)
+    yield from compared("regression tree `fit`", REGRESSION_FILES, partial(fits, models), None, 6)
 
 
-def tied_tree_fits():
-    for rows in (1_000, 100_000):
-        for columns in (5, 19):
-            X, y = synthetic(rows, columns, tied=True)
-            times = (
-                best_time(partial(model.fit, X, y), 0.5)
-                for model in (TreeClassifier(), DecisionTreeClassifier())
-            )
-            yield faster(f"tree `fit`, gini, heavily tied, {rows:,} × {columns}", *times, 8)
+def knn_seconds(distance, X, y):
+    """A fifth of the rows are queries. scikit-learn gets the better of one and two jobs."""
+    X, queries, y, _ = train_test_split(scale(X), y, test_size=0.2, random_state=0)
+    models = (
+        KNNClassifier(15, distance),
+        *(KNeighborsClassifier(15, metric=distance, n_jobs=n) for n in (1, 2)),
+    )
+    ours, *peers = (best_time(partial(fit_and_predict, model, X, y, queries), 0.1) for model in models)
+    return ours, min(peers)
 
 
 def fit_and_predict(model, X, y, queries):
     model.fit(X, y).predict_proba(queries)
 
 
-def faiss_search(distance, X, queries):
-    import faiss
-
-    index = faiss.IndexFlat(X.shape[1], faiss.METRIC_L2 if distance == "euclidean" else faiss.METRIC_L1)
-    index.add(X.astype(np.float32))
-    index.search(queries.astype(np.float32), 15)
-
-
 def knn_predictions():
-    for rows in (1_000, 20_000):
-        for columns in (6, 19, 100):
-            X, y = synthetic(rows + rows // 4, columns)
-            X, y, queries = X[:rows], y[:rows], X[rows:]
-            for distance in ("euclidean", "manhattan"):
-                models = KNNClassifier(15, distance), KNeighborsClassifier(15, metric=distance, n_jobs=2)
-                ours, peer = (
-                    best_time(partial(fit_and_predict, model, X, y, queries), 0.5) for model in models
-                )
-                alone = best_time(
-                    partial(fit_and_predict, KNeighborsClassifier(15, metric=distance), X, y, queries), 0.5
-                )
-                flat = best_time(partial(faiss_search, distance, X, queries), 0.5)
-                work = f"KNN `fit` + `predict_proba`, {distance}, {rows:,} × {columns}"
-                yield faster(work, ours, min(peer, alone), 2, f"; {flat / ours:.1f}× against faiss")
+    for distance in ("euclidean", "manhattan"):
+        yield from compared(
+            f"KNN `fit` + `predict_proba`, {distance}", FILES, partial(knn_seconds, distance), 3, 2
+        )

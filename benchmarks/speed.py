@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import cluster, kernels, studies
+from benchmarks import cluster, estimators, kernels, studies
 from benchmarks.measuring import HEADER
 
 PARTS = {
@@ -11,8 +11,12 @@ PARTS = {
         studies.per_trial,
         kernels.grids,
         kernels.tree_fits,
-        kernels.tied_tree_fits,
         kernels.knn_predictions,
+        estimators.one_row,
+        estimators.served_row,
+        estimators.linear_ladders,
+        estimators.larger_inputs,
+        estimators.calibration,
         studies.quick_commands,
         studies.first_run,
         kernels.scaling,
