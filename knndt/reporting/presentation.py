@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from filelock import FileLock
@@ -12,6 +13,7 @@ from knndt.reporting.catalogue import KINDS, kinds_for
 from knndt.reporting.gallery import (
     DRAWING,
     DrawEach,
+    Pictures,
     draw_here,
     job_for,
     pictures,
@@ -19,7 +21,7 @@ from knndt.reporting.gallery import (
     stamp_file,
     stored_stamp,
 )
-from knndt.store.files import remove, replacing, write_text
+from knndt.store.files import PARTIAL_PREFIX, link_or_copy, remove, replacing, write_text
 from knndt.store.folder import FinishedStudy
 
 if TYPE_CHECKING:
@@ -37,16 +39,24 @@ def present(studies: Sequence[FinishedStudy], draw_each: DrawEach = draw_here) -
 
     drawn = pictures(studies, draw_each=draw_each)
     report = render_page(studies, drawn)
-    for study in outdated:
-        # A process that runs another model of the dataset presents this study too.
-        with FileLock(stamp_file(study).with_suffix(".lock")):
-            remove(stamp_file(study))
-            with replacing(study.files.figures) as scratch:
-                scratch.mkdir()
-                for kind, svg in drawn[study].items():
-                    (scratch / kind.file).write_bytes(svg)
-            write_text(study.files.report, report)
-            write_text(stamp_file(study), "\n".join(stamp(study, studies)))
+    # Not a study's own file, which another process may replace before the last study is linked to it.
+    with TemporaryDirectory(prefix=PARTIAL_PREFIX, dir=outdated[0].files.path) as folder:
+        page = Path(folder, "report.html")
+        write_text(page, report)
+        for study in outdated:
+            _store(study, studies, drawn, page)
+
+
+def _store(study: FinishedStudy, studies: Sequence[FinishedStudy], drawn: Pictures, report: Path) -> None:
+    # A process that runs another model of the dataset presents this study too.
+    with FileLock(stamp_file(study).with_suffix(".lock")):
+        remove(stamp_file(study))
+        with replacing(study.files.figures) as scratch:
+            scratch.mkdir()
+            for kind, svg in drawn[study].items():
+                (scratch / kind.file).write_bytes(svg)
+        link_or_copy(report, study.files.report)
+        write_text(stamp_file(study), "\n".join(stamp(study, studies)))
 
 
 def figure_copies(studies: Sequence[FinishedStudy], folder: Path) -> dict[Path, Path]:

@@ -3,9 +3,6 @@
 from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
-
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from knndt.analysis.comparison import by_dataset, paired_groups
 from knndt.analysis.ranking import rankings
@@ -14,10 +11,12 @@ from knndt.metric_names import METRICS
 from knndt.records.data import DataSummary
 from knndt.reporting import report_tables, verdicts
 from knndt.reporting.catalogue import FigureKind
+from knndt.reporting.explorer import packed_trials
 from knndt.reporting.gallery import Pictures, pictures
 from knndt.reporting.labels import in_full
 from knndt.reporting.methods import methods_paragraph
 from knndt.reporting.overall import ranking_verdict
+from knndt.reporting.pages import render
 from knndt.reporting.rank_diagram import diagram_uri
 from knndt.store.folder import FinishedStudy
 
@@ -80,7 +79,18 @@ def render_page(studies: Sequence[FinishedStudy], drawn: Pictures, *, rows: bool
         if len(group) < len(datasets[title]):
             title += f" ({', '.join(study.record.model for study in group)})"
         chapters.append(Chapter(title, group, drawn))
-    return _template().render(
+    return render(
+        "report.html.jinja",
+        tables=report_tables,
+        verdicts=verdicts,
+        ranking_verdict=ranking_verdict,
+        diagram_uri=diagram_uri,
+        metrics=METRICS,
+        overview=overview,
+        in_full=in_full,
+        top_rules=top_rules,
+        methods_paragraph=methods_paragraph,
+        packed_trials=packed_trials,
         studies=ordered,
         rows=rows,
         datasets=datasets,
@@ -114,26 +124,3 @@ def top_rules(study: FinishedStudy) -> str:
         if depth < first_cut
     ]
     return "\n".join([*kept, "", f"“…” marks a branch that goes on. {study.files.rules.name} has them all."])
-
-
-@cache
-def _template() -> Template:
-    environment = Environment(
-        loader=PackageLoader("knndt.reporting"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.globals.update(
-        tables=report_tables,
-        verdicts=verdicts,
-        ranking_verdict=ranking_verdict,
-        diagram_uri=diagram_uri,
-        metrics=METRICS,
-        overview=overview,
-        in_full=in_full,
-        top_rules=top_rules,
-        methods_paragraph=methods_paragraph,
-    )
-    return environment.get_template("report.html.jinja")

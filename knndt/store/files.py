@@ -45,6 +45,15 @@ def write_text(path: Path, text: str) -> None:
         scratch.write_text(text, encoding="utf-8")
 
 
+def link_or_copy(source: Path, path: Path) -> None:
+    """Give a large file a second name, which takes no room where the file system allows it."""
+    with replacing(path) as scratch:
+        try:
+            scratch.hardlink_to(source)
+        except OSError:
+            shutil.copyfile(source, scratch)
+
+
 def has_content(path: Path, content: bytes) -> bool:
     return path.is_file() and path.read_bytes() == content
 

@@ -1,13 +1,15 @@
 """Which of a study's files go to a store."""
 
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from knndt.records.study import StudyRecord
 from knndt.reporting.catalogue import row_level_figures
+from knndt.reporting.explorer import EXPLORER, render_explorer
 from knndt.store.files import PARTIAL_PREFIX
 from knndt.store.folder import FinishedStudy
-from knndt.store.privacy import has_lone_class
+from knndt.store.privacy import has_lone_class, without_rows
 from knndt.tracking.store import Artifact
 
 
@@ -23,12 +25,20 @@ def parcel_of(study: FinishedStudy, with_rows: bool) -> Parcel:
     named = {path.relative_to(files.path).as_posix(): path for path in sorted(paths) if path.is_file()}
     named = {name: path for name, path in named.items() if PARTIAL_PREFIX not in name}
     if with_rows:
-        return Parcel(dict(named), list(named.values()), set())
+        return Parcel({**named, EXPLORER: partial(_explorer, study, True)}, list(named.values()), set())
     model = model_without_rows(files.model, study.folder.record, study.model_shows_rows)
     reasons = {name: _rows_in(name, study, model is not None) for name in named}
     sent = {name: path for name, path in named.items() if not reasons[name]}
     stand_ins = {f"model/{name}": content for name, content in (model or {}).items()}
-    return Parcel({**sent, **stand_ins}, list(sent.values()), set(filter(None, reasons.values())))
+    return Parcel(
+        {**sent, **stand_ins, EXPLORER: partial(_explorer, study, False)},
+        list(sent.values()),
+        set(filter(None, reasons.values())),
+    )
+
+
+def _explorer(study: FinishedStudy, with_rows: bool) -> str:
+    return render_explorer(study if with_rows else without_rows(study), rows=with_rows)
 
 
 def model_without_rows(folder: Path, record: StudyRecord, shows_rows: bool) -> dict[str, bytes] | None:

@@ -21,6 +21,7 @@ from knndt.tracking.databases import Database, Row
 from knndt.tracking.destination import digest
 from knndt.tracking.registry_tables import RegistryTables
 from knndt.tracking.store import (
+    COLOUR,
     CURRENT,
     KEY,
     ORDER,
@@ -58,7 +59,7 @@ SET_EXPERIMENT_TAG = """
     INSERT INTO experiment_tags (experiment_id, key, value) VALUES (?, ?, ?)
     ON CONFLICT (key, experiment_id) DO UPDATE SET value = excluded.value"""
 IS_OURS = f"run_uuid IN (SELECT run_uuid FROM tags WHERE key = '{KEY}')"
-OWN_TAGS = (KEY, VERSION, ORDER, STUDIES, SHOWN, CURRENT, "kind")
+OWN_TAGS = (KEY, VERSION, ORDER, STUDIES, SHOWN, CURRENT, COLOUR, "kind")
 
 _study_digest = cache(digest)
 _study_folder = cache(lambda *name: StudyName(*name).folder)

@@ -97,7 +97,7 @@ def _delete_runs(destination: Destination, folders: Sequence[StudyFolder], unreg
         registry.release(store, folders, unregister)
         for folder in folders:
             record = folder.name
-            gone = dict.fromkeys([logged_tag(record.id), views.tag(record.id), VERSION])
+            gone = dict.fromkeys([logged_tag(record.id), *views.tags_of(record.id), VERSION])
             for role in experiments.known.keys() & {trials_of(record.dataset), ABLATIONS, LEADERBOARD}:
                 experiments.tag(role, gone if role == ABLATIONS else gone | {NOTE: None})
                 store.remove(store.find(experiments.ready(role).id, record.id))

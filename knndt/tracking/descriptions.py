@@ -1,4 +1,7 @@
-"""The Markdown that MLflow shows on runs and experiments: the verdict first, then links."""
+"""The Markdown that MLflow shows on runs and experiments: links, then the verdict.
+
+MLflow folds a description after a few lines, under a fade that swallows clicks, so the links come first.
+"""
 
 import re
 from collections.abc import Sequence
@@ -10,10 +13,13 @@ from knndt.metric_names import METRICS
 from knndt.records.checks import Panel
 from knndt.records.results import Ablation
 from knndt.records.study import StudyRecord, Trial
+from knndt.reporting.explorer import EXPLORER
+from knndt.reporting.labels import complexity_name
 from knndt.reporting.overall import ranking_verdict
 from knndt.reporting.retired import retired_notes
 from knndt.reporting.verdicts import (
-    doubts,
+    baseline_warning,
+    cautions,
     pair_verdicts,
     score_caveat,
     study_verdict,
@@ -49,28 +55,35 @@ def _paragraphs(*parts: str) -> str:
 
 
 def _cautions(studies: Sequence[FinishedStudy]) -> str:
-    """They come first, since MLflow folds a description after a few lines."""
-    return "".join(f"**Caution:** {text(doubt)} " for doubt in doubts(studies))
+    return "".join(f"**Caution:** {text(caution)} " for caution in cautions(studies))
+
+
+def _direction(record: StudyRecord) -> str:
+    metric = METRICS[record.protocol.metric]
+    return f"{'Lower' if metric.lower_is_better else 'Higher'} {metric.label} is better."
 
 
 def _leaderboard_link(places: Places) -> dict[str, str]:
     return {"Leaderboard": views.link(places.leaderboard, views.LEADERBOARD)}
 
 
-def _study_links(record: StudyRecord, places: Places) -> dict[str, str]:
-    return {
-        "Trials": views.link(places.trials, record.id),
-        "Charts": views.link(places.trials, record.id, charts=True),
-    }
+def _study_links(record: StudyRecord, places: Places, run_id: str | None) -> dict[str, str]:
+    links = {"Explorer": views.artifact_link(places.leaderboard, run_id, EXPLORER)} if run_id else {}
+    links["Trials"] = views.link(places.trials, record.id)
+    if views.has_sizes(record):
+        links[f"Best at each {complexity_name(record)}"] = views.link(
+            places.trials, views.sizes(record.id), charts=True
+        )
+    return links
 
 
-def of_study(study: FinishedStudy, places: Places) -> str:
-    links = _study_links(study.record, places)
+def of_study(study: FinishedStudy, places: Places, run_id: str | None = None) -> str:
+    links = _study_links(study.record, places, run_id)
     if study.result.ablations or study.checks.panels:
         links["Ablations"] = views.link(places.ablations, study.record.id)
     return _paragraphs(
-        f"{_cautions([study])}**{text(study_verdict(study))}**",
         _links(links | _leaderboard_link(places)),
+        f"{_cautions([study])}**{text(study_verdict(study))}** {_direction(study.record)}",
         text(score_caveat(study.record)),
         *map(text, study.record.notes + study.result.notes),
     )
@@ -78,17 +91,17 @@ def of_study(study: FinishedStudy, places: Places) -> str:
 
 def of_superseded(study: FinishedStudy, places: Places) -> str:
     return _paragraphs(
+        _links(_leaderboard_link(places)),
         f"**The search went on after these {study.result.trials:,} trials.** This run stays, so that its "
         "model keeps loading.",
         text(study_verdict(study)),
-        _links(_leaderboard_link(places)),
     )
 
 
 def of_scored_trials(record: StudyRecord, places: Places) -> str:
     links = {"Trials": views.link(places.trials, record.id)} | _leaderboard_link(places)
     return (
-        f"A trial's scores are for choosing. To use it: `knndt export --run RUN_ID -o DIR`. {_links(links)}"
+        f"{_links(links)} · A trial's scores are for choosing. To use it: `knndt export --run RUN_ID -o DIR`."
     )
 
 
@@ -107,32 +120,43 @@ def of_ablation(ablation: Ablation, record: StudyRecord, places: Places, study_r
         "Study": views.run_link(places.leaderboard, study_run),
         "Ablations": views.link(places.ablations, record.id),
     }
-    return _paragraphs(f"**{text(verdict)}**", _links(links))
+    return _paragraphs(_links(links), f"**{text(verdict)}**")
 
 
 def _dataset_verdict(studies: Sequence[FinishedStudy]) -> str:
-    return _cautions(studies) + text(
-        " ".join([*(pair_verdicts(studies) or [study_verdict(studies[0])]), *retired_notes(studies)])
+    if len(studies) == 1:
+        sentences = [study_verdict(studies[0])]
+    else:
+        sentences = [
+            *filter(None, (baseline_warning(study).strip() for study in studies)),
+            *pair_verdicts(studies),
+        ]
+    return _cautions(studies) + text(" ".join([*sentences, *retired_notes(studies)]))
+
+
+def of_trials(studies: Sequence[FinishedStudy], places: Places, run_ids: Sequence[str]) -> str:
+    """For one dataset's experiment, where only the first line shows at first."""
+    explorers = {
+        study.record.model: views.artifact_link(places.leaderboard, run_id, EXPLORER)
+        for study, run_id in zip(studies, run_ids, strict=True)
+    }
+    return _paragraphs(
+        f"{_links(_leaderboard_link(places))} · {_direction(studies[0].record)} This page loads "
+        f"{views.LOADED_RUNS} trials at a time; explore them all: {_links(explorers)}",
+        *(
+            f"**{text(own.record.model)}**: {_links(_study_links(own.record, places, None))}"
+            for own in studies
+        ),
+        _dataset_verdict(studies),
     )
 
 
-def of_trials(studies: Sequence[FinishedStudy], places: Places) -> str:
-    """For one dataset's experiment."""
-    links = {
-        f"{study.record.model} {label.lower()}": address
-        for study in studies
-        for label, address in _study_links(study.record, places).items()
-    }
-    return _paragraphs(_dataset_verdict(studies), _links(links | _leaderboard_link(places)))
-
-
 def of_ablations(places: Places) -> str:
+    links = {"Latest ablations": views.link(places.ablations, views.ABLATIONS)} | _leaderboard_link(places)
     return _paragraphs(
-        "`harm` is how much worse a study's score gets when its winner is refitted without one column.",
+        f"{_links(links)} · `harm` is how much worse a study's score gets when its winner is refitted "
+        "without one column.",
         "A column clearly matters where `harm_low` is above zero.",
-        _links(
-            {"Latest ablations": views.link(places.ablations, views.ABLATIONS)} | _leaderboard_link(places)
-        ),
     )
 
 
@@ -146,9 +170,10 @@ def of_leaderboard(board: Sequence[FinishedStudy], by_dataset: dict[str, Places]
             f"{study.record.model} trials": views.link(places.trials, study.record.id) for study in studies
         }
         lines.append(f"**{text(dataset)}**: {_dataset_verdict(studies)} {_links(links)}")
-    others = {
-        "Curves side by side": views.link(places.leaderboard, views.LEADERBOARD, charts=True),
-        "Ablations": views.link(places.ablations, views.ABLATIONS),
-    }
+    others = {"Curves side by side": views.link(places.leaderboard, views.LEADERBOARD, charts=True)}
+    if len(tasks := views.tasks_of(board)) > 1:
+        others = {f"Curves: {task}": views.link(places.leaderboard, task, charts=True) for task in tasks}
+    others["Ablations"] = views.link(places.ablations, views.ABLATIONS)
     verdicts = [text(ranking_verdict(ranking)) for ranking in rankings(board)]
-    return _paragraphs(*verdicts, *lines, _links(others))
+    first, *rest = [*verdicts, *lines]  # only one line shows at first
+    return _paragraphs(f"{_links(others)} · {first}", *rest)

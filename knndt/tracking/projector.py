@@ -26,7 +26,7 @@ from knndt.tracking.older_ui import links_for
 from knndt.tracking.outcome import Outcome
 from knndt.tracking.provenance import tag_with_provenance
 from knndt.tracking.standings import update_standings
-from knndt.tracking.store import KEY, NOTE, SUPERSEDED, VERSION, Run, Store, StoredRun
+from knndt.tracking.store import BEST_OF_SIZE, KEY, NOTE, SUPERSEDED, VERSION, Run, Store, StoredRun
 
 ATTEMPTS = 3
 
@@ -132,8 +132,9 @@ class Projector:
             with self._noting(DamagedFile, folder):  # the trials may be sound where the results are not
                 self._publish_trials(experiments, folder, budgets[-1] if budgets else None)
             if budgets and folder.path not in self._damage:
-                self._publish_results(experiments, budgets)
-                changed.add(folder.record.dataset)
+                with self._noting(DamagedFile, folder):  # the explorer reads the trials
+                    self._publish_results(experiments, budgets)
+                    changed.add(folder.record.dataset)
                 self._advance(folder.record.id, number_of_runs(budgets[-1]))
         if changed or views.tag(views.LEADERBOARD) not in experiments.ready(LEADERBOARD).tags:
             update_standings(self._store, self._destination, changed)
@@ -170,18 +171,32 @@ class Projector:
             self._send_trials(folder, places, self._sent[record.id], {})
         elif not checked or folder.trials(checked):
             self._mend_trials(folder, places)
-        if study and study.result.trials != checked:
-            if not self._thorough:
-                self._mend_trials(folder, places)
+        if study and (study.result.trials != checked or not self._has_sizes(experiments, role, study)):
+            stored = (
+                self._find(places.trials, record.id) if self._thorough else self._mend_trials(folder, places)
+            )
+            self._mark_sizes(study, places, stored)
+            experiments.tag(role, views.of_sizes(study))
             experiments.tag(
                 role, {logged_tag(record.id): f"{record.created.isoformat()} {study.result.trials}"}
             )
 
-    def _mend_trials(self, folder: StudyFolder, places: Places) -> None:
+    def _has_sizes(self, experiments: Experiments, role: str, study: FinishedStudy) -> bool:
+        return views.of_sizes(study).keys() <= experiments.ready(role).tags.keys()
+
+    def _mark_sizes(self, study: FinishedStudy, places: Places, stored: dict[str, StoredRun]) -> None:
+        keys = [runs.trial_key(trial.number) for trial in views.best_of_each_size(study)]
+        if not stored.keys() >= set(keys):
+            stored = self._find(places.trials, study.record.id)
+        self._store.tag_runs([stored[key] for key in keys], {BEST_OF_SIZE: str(study.result.trials)})
+
+    def _mend_trials(self, folder: StudyFolder, places: Places) -> dict[str, StoredRun]:
+        """Returns the runs that were there before."""
         stored = self._find(places.trials, folder.record.id)
         whole = {key for key, run in stored.items() if run.ended and run.active and not self._thorough}
         first_gap = next(number for number in count() if runs.trial_key(number) not in whole)
         self._send_trials(folder, places, first_gap, stored)
+        return stored
 
     def _send_trials(
         self, folder: StudyFolder, places: Places, start: int, stored: dict[str, StoredRun]
@@ -215,12 +230,23 @@ class Projector:
         # These hold a model that somebody may have registered, so they are never removed.
         if unmarked := [run for run in others if run.active and not SUPERSEDED.items() <= run.tags.items()]:
             self._store.tag_runs(unmarked, {**SUPERSEDED, VERSION: ""})
+        self._link_explorer(study, places, run_id)
         destination.keep_run_id(study.folder, run_id)
         ablations = runs.of_ablations(study, places, run_id)
         tag_with_provenance(ablations, study.folder)
         self._store.remove(self._put_once(places.ablations, record.id, ablations)[1])
         if ablations:
             experiments.tag(ABLATIONS, views.of_ablations(record) | {NOTE: descriptions.of_ablations(places)})
+
+    def _link_explorer(self, study: FinishedStudy, places: Places, run_id: str) -> None:
+        """The link holds the run's own id, so it comes second. A description that a user wrote stays."""
+        before, after = (
+            links_for(self._store.release, descriptions.of_study(study, places, own))
+            for own in (None, run_id)
+        )
+        if self._store.run_tags(run_id).get(NOTE) == before:
+            run = self._find(places.leaderboard, study.record.id)[runs.study_key(study.result.trials)]
+            self._store.tag_runs([run], {NOTE: after})
 
     def _find(self, experiment_id: str, study: str) -> dict[str, StoredRun]:
         """A study's runs by key. Where two writers each made one, both keep the same and remove the other."""

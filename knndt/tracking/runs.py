@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from knndt.metric_names import loss_sign
+from knndt.metric_names import METRICS, familiar_metric, loss_sign
 from knndt.records import MEMBERS, Curves, Params, Scores
 from knndt.records.checks import Panel
 from knndt.records.results import Ablation, Estimate
@@ -18,13 +18,24 @@ from knndt.records.study import StudyRecord, Trial
 from knndt.reporting.check_tables import calibration_of, subgroups_csv
 from knndt.reporting.labels import in_full
 from knndt.reporting.trial_picture import curves_svg
-from knndt.reporting.verdicts import doubts, short_name
+from knndt.reporting.verdicts import short_name
 from knndt.store.folder import FinishedStudy
-from knndt.tracking import descriptions
+from knndt.tracking import descriptions, views
 from knndt.tracking.artifacts import Parcel
 from knndt.tracking.descriptions import Places
 from knndt.tracking.destination import digest
-from knndt.tracking.store import KEY, NOTE, ORDER, STUDIES, SUPERSEDED, VERSION, Artifact, DatasetInput, Run
+from knndt.tracking.store import (
+    COLOUR,
+    KEY,
+    NOTE,
+    ORDER,
+    STUDIES,
+    SUPERSEDED,
+    VERSION,
+    Artifact,
+    DatasetInput,
+    Run,
+)
 
 PICTURE = "curves.svg"
 CHECKS = "knndt.checks"  # makes a run out of date when its checks change
@@ -149,14 +160,17 @@ def _trial_metrics(trial: Trial, record: StudyRecord) -> Scores:
 def of_study(study: FinishedStudy, places: Places, parcel: Parcel, superseded: bool = False) -> Run:
     record, result = study.record, study.result
     objective, winner = record.protocol.metric, short_name(result.best_params, record)[:LONGEST_NAME]
+    familiar = familiar_metric(record.data.task)
     metrics = _for_reading(
-        _interval("score", result.headline[objective]) | {"baseline": result.baseline[objective]}
+        _interval("score", result.headline[objective])
+        | {"baseline": result.baseline[objective], familiar: result.headline[familiar].value}
     )
     metrics |= _intervals(record.headline, result.headline)
     metrics |= _prefixed("cv", result.cv) | _prefixed("baseline", result.baseline)
     metrics |= _intervals(record.headline, calibration_of(study))
     if external := study.checks.external:
         metrics |= _intervals("external", external.scores) | {"external_rows": float(external.rows)}
+        metrics |= _for_reading({"external": external.scores[familiar].value})
     if result.threshold is not None:
         metrics["threshold"] = result.threshold
     metrics["trials"] = float(result.trials)
@@ -164,6 +178,8 @@ def of_study(study: FinishedStudy, places: Places, parcel: Parcel, superseded: b
         "winner": winner,
         "best_trial": str(result.best_trial),
         "scored_by": _scored_by(record),
+        "better": "lower" if METRICS[objective].lower_is_better else "higher",
+        "task": record.data.task,
         NOTE: descriptions.of_study(study, places),
     }
     if "model/MLmodel" in parcel.artifacts:  # so that the UI shows that folder as a model, with its schema
@@ -172,7 +188,7 @@ def of_study(study: FinishedStudy, places: Places, parcel: Parcel, superseded: b
         tags["mlflow.log-model.history"] = json.dumps([model])
     if superseded:
         tags |= SUPERSEDED | {NOTE: descriptions.of_superseded(study, places)}
-    if found := doubts([study]):
+    if found := views.warnings([study]):
         tags["caution"] = " ".join(found)[:LONGEST_VALUE]
     scores = {metric: estimate.value for metric, estimate in result.headline.items()}
     artifacts: dict[str, Artifact] = {
@@ -236,6 +252,7 @@ def _of_ablation(ablation: Ablation, rank: int, study: FinishedStudy, places: Pl
             "panel" if is_panel else "feature": ablation.feature[:LONGEST_VALUE],
             "scored_by": _scored_by(record),
             ORDER: f"{record.label} {rank:05}",
+            COLOUR: views.colour(0, rank),
             NOTE: descriptions.of_ablation(ablation, record, places, study_run),
         }
     )

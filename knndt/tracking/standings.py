@@ -9,7 +9,7 @@ from knndt.store.privacy import without_rows
 from knndt.tracking import descriptions, views
 from knndt.tracking.destination import Destination, digest
 from knndt.tracking.experiments import LEADERBOARD, Experiments, trials_of
-from knndt.tracking.store import CURRENT, NOTE, ORDER, SHOWN, SUPERSEDED, VERSION, Store
+from knndt.tracking.store import COLOUR, CURRENT, NOTE, ORDER, SHOWN, SUPERSEDED, VERSION, Store
 
 
 def _best_first(study: FinishedStudy) -> tuple[bool, str, str, float]:
@@ -31,9 +31,13 @@ def update_standings(store: Store, destination: Destination, datasets: Collectio
         latest = [study for study in board if study.record.dataset == dataset]
         _mark_runs(store, experiments, destination, dataset, latest)
         if latest and _is_outdated(experiments, trials_of(dataset), latest):
-            note = descriptions.of_trials(latest, experiments.places(dataset))
+            note = descriptions.of_trials(latest, experiments.places(dataset), _run_ids(destination, latest))
             experiments.tag(trials_of(dataset), {NOTE: note, VERSION: _version(experiments, latest)})
     _describe_leaderboard(experiments, board)
+
+
+def _run_ids(destination: Destination, studies: Sequence[FinishedStudy]) -> list[str]:
+    return [str(destination.run_id(study.folder)) for study in studies]
 
 
 def _describe_leaderboard(experiments: Experiments, board: Sequence[FinishedStudy]) -> None:
@@ -58,7 +62,7 @@ def _version(experiments: Experiments, studies: Sequence[FinishedStudy]) -> str:
         )
         for study in studies
     ]
-    return digest(repr(shown))
+    return digest(repr((views.EDITION, shown)))
 
 
 def _is_outdated(experiments: Experiments, role: str, studies: Sequence[FinishedStudy]) -> bool:
@@ -74,10 +78,11 @@ def _mark_runs(
 ) -> None:
     ranks = {study.record.id: rank for rank, study in enumerate(sorted(latest, key=_best_first))}
     places = experiments.places(dataset)
+    colours = {study.record.id: views.colour(int(places.trials), n) for n, study in enumerate(latest)}
     for folder in filter(destination.run_id, destination.workspace.folders_of(dataset)):
         rank = ranks.get(folder.record.id)
         shown = {SHOWN: "no" if rank is None else "yes", CURRENT: "yes" if folder.is_current else "no"}
-        order = {} if rank is None else {ORDER: f"{dataset} {rank:03}"}
+        order = {} if rank is None else {ORDER: f"{dataset} {rank:03}", COLOUR: colours[folder.record.id]}
         for experiment_id, tags in ((places.leaderboard, shown | order), (places.ablations, shown)):
             found = store.find(experiment_id, folder.record.id)
             found = [run for run in found if run.tags.get("kind") != SUPERSEDED["kind"]]

@@ -7,6 +7,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple, Protocol, TypeVar
 
+from knndt.store.files import link_or_copy
+
 T = TypeVar("T")
 
 # Tags that the writers keep for themselves.
@@ -15,6 +17,8 @@ KEY = "knndt.key"  # tells a study's runs apart
 VERSION = "knndt.version"  # changes when a run's description, metrics or files do
 ORDER = "knndt.order"  # sorts the leaderboard
 STUDIES = "knndt.studies"  # the studies in a report
+BEST_OF_SIZE = "knndt.bestOfSize"  # on the best trial of each K or depth: among how many trials
+COLOUR = "mlflow.runColor"
 SHOWN = "leaderboard"  # yes or no: whether the study is its dataset and model's latest
 CURRENT = "in_config"  # yes or no: whether the dataset's latest config still has the model
 SUPERSEDED = {"kind": "superseded", SHOWN: "no"}  # a study's run, once a larger budget has its own
@@ -166,5 +170,10 @@ def save_artifacts(artifacts: Mapping[str, Artifact], folder: str) -> None:
     for name, source in artifacts.items():
         path = Path(folder, name)
         path.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(source, Path) and source.suffix == ".html":
+            # The report is large, and redrawn if it is damaged. Other files are worth a true copy.
+            link_or_copy(source, path)
+            continue
+        path.unlink(missing_ok=True)  # it may be a link to a study's own file
         content = source.read_bytes() if isinstance(source, Path) else source
         path.write_bytes(content if isinstance(content, bytes) else content().encode())

@@ -1,5 +1,6 @@
 """Serves MLflow's UI on loopback, from this very process, so that none can be left behind."""
 
+import logging
 import os
 import signal
 import socket
@@ -23,11 +24,6 @@ from knndt.tracking.schema import let_older_mlflow_import
 HOST = "127.0.0.1"
 DEFAULT_PORT = 5000
 SHUTDOWN_SECONDS = 2
-# What a new browser would otherwise need two clicks for: runs rather than traces, and no chat panel.
-FIRST_VISIT = """<script>
-localStorage["mlflow.workflowType_v1"] ??= '"machine_learning"';
-localStorage["mlflow.assistant.fab.autoOpenedOnFirstLoad_v1"] ??= "true";
-</script>"""
 
 
 def serve(destination: Destination, port: int | None, announce: Callable[[str], None]) -> None:
@@ -96,7 +92,7 @@ def _without_path() -> Iterator[None]:
 
 
 def _application(destination: Destination) -> Any:
-    """MLflow's server, with our first-visit settings on its page."""
+    """MLflow's server, with ui.js on its page."""
     uri, root = database_uri(destination), destination.artifact_root.as_uri()
     let_older_mlflow_import()
     with warnings.catch_warnings(action="ignore"):
@@ -109,8 +105,11 @@ def _application(destination: Destination) -> Any:
         handlers.initialize_backend_stores(uri, uri, root)
     except Exception as error:
         raise RunError(explain(destination, error, "try again")) from None
+    # The page asks for a cloud address of each artifact before it fetches the file, and that is no error.
+    logging.getLogger(handlers.__name__).addFilter(lambda entry: "Presigned" not in entry.getMessage())
     page = Path(str(app.static_folder), "index.html").read_text(encoding="utf-8")
-    app.view_functions["serve"] = lambda: page.replace("</head>", f"{FIRST_VISIT}</head>")
+    script = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
+    app.view_functions["serve"] = lambda: page.replace("</head>", f"<script>{script}</script></head>")
     return web_application(app)
 
 

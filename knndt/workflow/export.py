@@ -8,7 +8,7 @@ from knndt.config.sources import load_config
 from knndt.errors import UserError, listing, unknown
 from knndt.reporting.retired import retired_notes
 from knndt.store.export import single_config, stored_config
-from knndt.store.folder import FinishedStudy
+from knndt.store.folder import FinishedStudy, StudyFolder
 from knndt.store.workspace import Workspace
 from knndt.tracking import commands
 from knndt.tracking.destination import Destination
@@ -82,7 +82,18 @@ def model_of_run(destination: Destination, run_id: str, data: Path | None, allow
         if not allow_stale:
             refuse_changed_data(source, data)
         return ChosenModel.stored(source.as_of(files))
+    return _refitted(destination.workspace, source, number, data)
 
+
+def model_of_trial(workspace: Workspace, study: str, number: int, data: Path | None) -> ChosenModel:
+    """As the explorer names it. The study's id stays true when its dataset is searched again."""
+    for folder in workspace.every_folder():
+        if folder.name.id == study:
+            return _refitted(workspace, folder, number, data)
+    raise UserError(f"{workspace.root} has no study '{study}'. Name the --workspace that ran it.")
+
+
+def _refitted(workspace: Workspace, source: StudyFolder, number: int, data: Path | None) -> ChosenModel:
     from knndt.search.plan import plan_studies
     from knndt.workflow.datasets import trained_on
 
@@ -90,7 +101,9 @@ def model_of_run(destination: Destination, run_id: str, data: Path | None, allow
         raise UserError(f"This workspace lacks trial {number} of {source.record.label}. Run the study again.")
     record, trial = source.record, trials[0]
     if trial.error:
-        raise UserError(f"Run {run_id} is a failed trial, so it has no model: {trial.error}")
+        raise UserError(
+            f"Trial {number} of {record.label} is a failed trial, so it has no model: {trial.error}"
+        )
     if data is None and stored_config(source)["data"]["source"] is None:
         raise UserError(
             "This study ran on a DataFrame. Save that as a Parquet file, and name it with --data."
@@ -103,5 +116,5 @@ def model_of_run(destination: Destination, run_id: str, data: Path | None, allow
     except UserError as error:
         raise UserError(f"{error} If the data has moved, name it with --data.") from None
     dataset = trained_on(config, record.data_hash)
-    [plan] = plan_studies(config, dataset, destination.workspace.root)
+    [plan] = plan_studies(config, dataset, workspace.root)
     return ChosenModel.refitted(plan, record, trial.params, fields, {})

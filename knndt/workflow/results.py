@@ -306,7 +306,8 @@ class Report:
 
     def _repr_html_(self) -> str:
         """In a frame, so that its styles stay out of the notebook."""
-        return f'<iframe sandbox srcdoc="{html.escape(self.html)}" width="100%" height="800"></iframe>'
+        page = html.escape(self.html)
+        return f'<iframe sandbox="allow-scripts" srcdoc="{page}" width="100%" height="800"></iframe>'
 
 
 @autologging_paused()

@@ -13,19 +13,19 @@ from knndt.reporting.verdicts import pair_verdict
 class Page(HTMLParser):
     def __init__(self, html):
         super().__init__()
-        self.tags, self.texts, self.links, self.ids, self.images = set(), [], [], [], []
+        self.tags, self.texts, self.links, self.ids, self.images = Counter(), [], [], [], []
         self.feed(html)
         self.text = " ".join(" ".join(self.texts).split())
 
     def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
+        self.tags[tag] += 1
         self.links += [value for name, value in attributes if name in ("href", "src")]
         self.ids += [value for name, value in attributes if name == "id"]
         if tag == "img":
             self.images.append(base64.b64decode(dict(attributes)["src"].partition(",")[2]))
 
     def handle_data(self, data):
-        if self.lasttag != "style":
+        if self.lasttag not in ("style", "script"):
             self.texts.append(data)
 
 
@@ -46,7 +46,8 @@ def test_a_report_opens_with_the_verdict_and_holds_the_scores_and_the_reading_de
     assert "site constant" in page.text
     assert all(note in page.text for note in knn.record.data.notes)
     assert {"a$b$", "<b>", ">50K (positive)"} <= set(page.texts)
-    assert not {"script", "b"} & page.tags
+    assert "b" not in page.tags
+    assert page.tags["script"] == 1
 
 
 def test_a_report_needs_nothing_else_and_survives_failed_trials_and_unusual_settings(stored):
@@ -54,7 +55,7 @@ def test_a_report_needs_nothing_else_and_survives_failed_trials_and_unusual_sett
     page = Page(render_report(studies))
 
     assert all(link.startswith("data:image/svg+xml") or link[1:] in page.ids for link in page.links)
-    assert not {"script", "link", "iframe", "object"} & page.tags
+    assert not {"link", "iframe", "object"} & page.tags.keys()
     assert {ElementTree.fromstring(svg).tag for svg in page.images} == {"{http://www.w3.org/2000/svg}svg"}
     assert len(page.images) == len(set(page.images)) > 10
     assert "3 (1 failed)" in page.text

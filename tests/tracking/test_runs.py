@@ -70,7 +70,9 @@ def test_a_study_run_holds_the_winner_its_files_and_a_model_that_loads(own):
         knn.result.baseline["brier"],
     )
     assert run.data.params["k"] == str(knn.result.best_params["k"])
-    assert run.data.tags["mlflow.note.content"].startswith(f"**{study_verdict(knn)}**")
+    links, verdict, *_ = run.data.tags["mlflow.note.content"].split("\n\n")
+    assert f"/runs/{run.info.run_id}/artifacts/explorer.html" in links
+    assert verdict == f"**{study_verdict(knn)}** Lower Brier score is better."
     assert run.inputs.dataset_inputs[0].dataset.name == "iris"
     assert artifacts(own, run).keys() >= {"config.yaml", "report.html", "figures/curves.svg", "model/MLmodel"}
     assert '"artifact_path": "model"' in run.data.tags["mlflow.log-model.history"]
@@ -185,7 +187,7 @@ def test_the_leaderboard_shows_the_latest_searches_best_first_whatever_their_tas
         ("iris knn", "cv brier"),
         ("iris tree", "nested brier"),
     ]
-    assert {"metrics.`score`", "metrics.`test_r2`", "metrics.`nested_roc_auc`"} <= set(columns)
+    assert {"metrics.`score`", "metrics.`r2`", "metrics.`roc_auc`"} <= set(columns)
     assert first.record.id not in {run.data.tags["study"] for run in runs_in(own, views.LATEST)}
 
     first.folder.mark_run()
