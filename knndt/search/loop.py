@@ -7,8 +7,6 @@ from itertools import product
 from typing import Literal
 
 import numpy as np
-from optuna.samplers import TPESampler
-from optuna.trial import TrialState
 
 from knndt.config.schema import Search
 from knndt.errors import UserError
@@ -16,7 +14,7 @@ from knndt.records import Params
 from knndt.records.study import Candidate
 from knndt.search.engine import Batch, Outcome, Scorer, plan_batches
 from knndt.search.learner import Learner
-from knndt.search.optuna_space import OptunaSpace, open_study
+from knndt.search.proposals import Proposer
 from knndt.search.space import Space, count, distinct, identity, values
 
 Sampler = Literal["grid", "tpe", "random"]
@@ -24,6 +22,7 @@ MOST_TRIALS = 100_000
 RANDOM_TRIALS_BEFORE_TPE = 10
 MOST_SETTINGS_AHEAD = 1_000
 NEIGHBOUR_TRIES = 20
+ROUND_GROWTH = 3  # a round adds a third to the trials so far
 
 
 @dataclass(frozen=True)
@@ -81,32 +80,47 @@ def search(scorer: Scorer, budget: Budget, tried: Sequence[Candidate]) -> Iterat
 
 
 def tpe_search(scorer: Scorer, budget: Budget, tried: Sequence[Candidate]) -> Iterator[list[Outcome]]:
-    learner = scorer.learner
-    optuna_space, study = OptunaSpace(learner.space), open_study(scorer.metric, "proposals")
-    study.add_trials(optuna_space.trial(one.params, one.value) for one in tried)
+    learner, scored = scorer.learner, list(tried)
     done = {identity(one.params) for one in tried}
-    opening = _random_configurations(learner.space, min(RANDOM_TRIALS_BEFORE_TPE, budget.trials), budget.seed)
+    proposer = Proposer(learner.space, scorer.metric)
     ahead: dict[str, Outcome] = {}
-    for number in range(len(tried), budget.trials):
-        # Seeded by the trial's number, so that a resumed search proposes what an unbroken one would.
-        random = np.random.default_rng([budget.seed, number])
-        if number < len(opening):
-            params = opening[number]
+    for start, size in _rounds(learner):
+        if len(scored) >= budget.trials:
+            return
+        if start + size <= len(scored):
+            continue
+        # Seeded by the round, so that a resumed search proposes what an unbroken one would.
+        seed = int(np.random.default_rng([budget.seed, start]).integers(2**32))
+        if start < RANDOM_TRIALS_BEFORE_TPE:
+            opening = min(RANDOM_TRIALS_BEFORE_TPE, budget.trials)
+            proposed = _random_configurations(learner.space, opening, budget.seed)[start : start + size]
         else:
-            study.sampler = TPESampler(
-                n_startup_trials=0, multivariate=True, seed=int(random.integers(2**32))
-            )
-            asked = study.ask(optuna_space.distributions)
-            study.tell(asked, state=TrialState.FAIL)  # only its params are wanted, and they may be a repeat
-            params = optuna_space.params(asked.params)
-        params = _nearest_new(learner.space, params, done, random)
-        if identity(params) not in ahead:
-            for scored in scorer.score(plan_batches(learner, _sharing_its_fit(learner, params))):
-                ahead |= {identity(one.params): (one, rest) for one, rest in scored}
-        latest = ahead.pop(identity(params))
-        done.add(identity(params))
-        study.add_trial(optuna_space.trial(params, latest[0].value))
-        yield [latest]
+            proposed = proposer.propose(scored[:start], size, seed)
+        fresh = []
+        for number, params in enumerate(proposed[: budget.trials - start], start):
+            if number >= len(scored):
+                fresh.append(_nearest_new(learner.space, params, done, [budget.seed, number, 1]))
+                done.add(identity(fresh[-1]))
+        unscored = {learner.fit_identity(own): own for own in fresh if identity(own) not in ahead}
+        wanted = [own for params in unscored.values() for own in _sharing_its_fit(learner, params)]
+        wanted += [own for own in fresh if identity(own) not in ahead]
+        for batch in scorer.score(plan_batches(learner, distinct(wanted))):
+            ahead |= {identity(one.params): (one, rest) for one, rest in batch}
+        latest = [ahead.pop(identity(params)) for params in fresh]
+        scored += [one for one, _ in latest]
+        yield latest
+
+
+def _rounds(learner: Learner) -> Iterator[tuple[int, int]]:
+    """Each round's first trial and its size.
+
+    Where one fit scores many configurations, a proposal takes longer than a trial, so rounds grow.
+    """
+    start, grows = 0, bool(learner.shared_params) and learner.space.size < math.inf
+    while True:
+        size = 1 if not grows else RANDOM_TRIALS_BEFORE_TPE if start == 0 else start // ROUND_GROWTH
+        yield start, size
+        start += size
 
 
 def _random_configurations(space: Space, number: int, seed: int) -> list[Params]:
@@ -117,12 +131,12 @@ def _random_configurations(space: Space, number: int, seed: int) -> list[Params]
     return found[:number]
 
 
-def _nearest_new(space: Space, params: Params, done: set[str], random: np.random.Generator) -> Params:
+def _nearest_new(space: Space, params: Params, done: set[str], seed: list[int]) -> Params:
     """`params` if it is new; else with one setting redrawn; else any new configuration."""
-    candidate, tries = params, 0
+    candidate, tries, random = params, 0, np.random.default_rng(seed)
     while identity(candidate) in done:
         kept = dict(params) if tries < NEIGHBOUR_TRIES else {}
-        kept.pop(list(params)[random.integers(len(params))], None)
+        kept.pop(list(params)[int(random.random() * len(params))], None)
         candidate, tries = space.draw(random, kept), tries + 1
     return candidate
 

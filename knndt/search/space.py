@@ -147,8 +147,17 @@ class Space:
         """The nearest allowed params to one value of each dimension, less those that do not matter."""
         params = dict(zip(self.dimensions, chosen, strict=True))
         if not self._is_allowed(params):
-            params |= max(self.combinations, key=lambda own: [params[name] == own[name] for name in own])
+            params |= self._nearest_combination(tuple(params[name] for name in self.combinations[0]))
+        if not self.conditions:
+            return params
         return {name: value for name, value in params.items() if self._matters(name, params)}
+
+    def _nearest_combination(self, wanted: tuple[Any, ...]) -> Params:
+        """The first that agrees on the earliest settings."""
+        names, left = list(self.combinations[0]), self.combinations
+        for name, value in zip(names, wanted, strict=True):
+            left = [own for own in left if own[name] == value] or left
+        return left[0]
 
     def without(self, names: Collection[str]) -> "Space":
         return Space(
@@ -175,8 +184,11 @@ class Space:
         return distinct(map(self.configuration, allowed))
 
     def draw(self, random: np.random.Generator, kept: Params | None = None) -> Params:
-        drawn = {name: draw(dimension, random) for name, dimension in self.dimensions.items()}
-        return self.configuration((drawn | (kept or {})).values())
+        kept = kept or {}
+        return self.configuration(
+            kept[name] if name in kept else draw(dimension, random)
+            for name, dimension in self.dimensions.items()
+        )
 
     def position(self, params: Params) -> list[float]:
         """A sort key in the order of the grid."""
