@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, lru_cache, partial
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -35,11 +36,26 @@ class Ablator:
     headline: Scores
     workers: Workers
 
-    def each_column(self, columns: list[int]) -> Iterator[Ablation]:
+    def each_column(self, columns: list[int], used: Sequence[set[int] | None]) -> Iterator[Ablation]:
+        """A split's model is not refitted without a column that it never `used`."""
         names = [column.name for column in self.plan.record.data.features]
-        rests = ([other for other in range(len(names)) if other != column] for column in columns)
-        for column, ablated in zip(columns, self._refitted(rests), strict=True):
-            yield Ablation(feature=names[column], **self._changes(ablated))
+        unchanged = {
+            column: [
+                own if its is not None and column not in its else None
+                for own, its in zip(self._predictions, used, strict=False)
+            ]
+            for column in columns
+        }
+        mattering = [column for column in columns if any(own is None for own in unchanged[column])]
+        units = (
+            ([rest] * len(self.winners), self.plan.learner, self.winners, self._judge, unchanged[column])
+            for column in mattering
+            for rest in [[*range(column), *range(column + 1, len(names))]]
+        )
+        refitted, no_change = self.workers.map(_on, units), cache(partial(self._changes, self._whole))
+        for column in columns:
+            changes = self._changes(next(refitted)) if column in mattering else no_change()
+            yield Ablation(feature=names[column], **changes)
 
     def panels(self, panels: Mapping[str, list[int]]) -> list[Panel]:
         features = self.plan.record.data.features
@@ -72,10 +88,13 @@ class Ablator:
         return replace(Judge.of(self.plan), splits=self.plan.folds.outer[: len(self.winners)])
 
     @cached_property
-    def _whole(self) -> Judgement:
+    def _predictions(self) -> list[Predictions]:
         splits = (self.held.split == place for place in range(len(self.winners)))
-        predictions = [Predictions(self.held.predictions[rows], self.held.decisions[rows]) for rows in splits]
-        return self._judge.judge(self.plan.problem, predictions)
+        return [Predictions(self.held.predictions[rows], self.held.decisions[rows]) for rows in splits]
+
+    @cached_property
+    def _whole(self) -> Judgement:
+        return self._judge.judge(self.plan.problem, self._predictions)
 
     def _refitted(self, kept: Iterable[list[int]]) -> Iterator[Judgement]:
         units = (([own] * len(self.winners), self.plan.learner, self.winners, self._judge) for own in kept)
@@ -102,14 +121,19 @@ def winners_to_refit(plan: StudyPlan, outer_params: list[Params]) -> list[Params
 
 
 def _on(
-    problem: Problem, columns: Sequence[list[int]], learner: Learner, winners: list[Params], judge: Judge
+    problem: Problem,
+    columns: Sequence[list[int]],
+    learner: Learner,
+    winners: list[Params],
+    judge: Judge,
+    known: Sequence[Predictions | None] = (),
 ) -> Judgement:
-    """`columns` has a list for each split."""
-    predictions, narrowed = [], problem
-    for place, (kept, params, split) in enumerate(zip(columns, winners, judge.splits, strict=True)):
-        if place == 0 or kept != columns[place - 1]:
-            narrowed = problem.with_columns(kept)
-        predictions.append(refit(narrowed, learner, params, split).predictions)
+    """`columns` has a list for each split. A split whose predictions are `known` is not refitted."""
+    narrowed = lru_cache(1)(lambda kept: problem.with_columns(list(kept)))
+    predictions = [
+        ready or refit(narrowed(tuple(kept)), learner, params, split).predictions
+        for kept, params, split, ready in zip_longest(columns, winners, judge.splits, known)
+    ]
     return judge.judge(problem, predictions)
 
 

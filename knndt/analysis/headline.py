@@ -16,6 +16,7 @@ from knndt.records import Params
 from knndt.records.results import HeldOut
 from knndt.resampling.base import Split
 from knndt.resampling.stratified import StratifiedSplitter
+from knndt.search.anatomy import columns_used
 from knndt.search.engine import fold_mean
 from knndt.search.learner import Learner
 from knndt.search.metrics import CURVES, measure
@@ -91,12 +92,13 @@ class Headline:
     baseline: Judgement
     fit_seconds: float
     predict_seconds: float
+    columns_used: Sequence[set[int] | None]  # by each split's model, where that is known
 
 
 def assess(plan: StudyPlan, outer_params: list[Params], workers: Workers) -> Headline:
     problem, judge = plan.problem, Judge.of(plan)
     units = ((plan.learner, params, split) for params, split in zip(outer_params, judge.splits, strict=True))
-    predictions, fit_seconds, predict_seconds = zip(*workers.map(refit, units), strict=True)
+    predictions, fit_seconds, predict_seconds, used = zip(*workers.map(refit, units), strict=True)
     return Headline(
         outer_params=outer_params,
         model=judge.judge(problem, predictions),
@@ -104,6 +106,7 @@ def assess(plan: StudyPlan, outer_params: list[Params], workers: Workers) -> Hea
         # Medians, as the first fit may also load a kernel.
         fit_seconds=float(np.median(fit_seconds)),
         predict_seconds=float(np.median(predict_seconds)),
+        columns_used=used,
     )
 
 
@@ -115,6 +118,7 @@ class Refit(NamedTuple):
     predictions: Predictions
     fit_seconds: float
     predict_seconds: float
+    columns_used: set[int] | None
 
 
 def refit(problem: Problem, learner: Learner, params: Params, split: Split) -> Refit:
@@ -129,7 +133,7 @@ def refit(problem: Problem, learner: Learner, params: Params, split: Split) -> R
         raise RefitError(
             f"The winner {params} failed when refitted: {type(error).__name__}: {error}"
         ) from error
-    return Refit(predictions, middle - start, time.perf_counter() - middle)
+    return Refit(predictions, middle - start, time.perf_counter() - middle, columns_used(fitted))
 
 
 def _baseline(plan: StudyPlan, split: Split) -> Predictions:

@@ -14,6 +14,7 @@ from knndt.parallel.workers import Workers
 from knndt.records import Params, Scores
 from knndt.records.results import Ablation
 from knndt.resampling.base import Split
+from knndt.search.anatomy import columns_used
 from knndt.search.learner import Learner
 from knndt.search.metrics import measure, needs_decisions
 from knndt.search.plan import StudyPlan
@@ -84,12 +85,13 @@ def _permuted(
         values, decisions = fitted.predictions(rows, needs_decisions([metric])).at(None)
         return measure(problem, values, truth, [metric], decisions)[metric][0]
 
-    scores = [score(features)]
-    for column in columns:
-        shuffled = features.copy()
-        shuffled[:, column] = features[order, column]
-        scores.append(score(shuffled))
-    return np.array(scores[1:]) - scores[0]
+    whole, used, changes = score(features), columns_used(fitted), np.zeros(len(columns))
+    for place, column in enumerate(columns):
+        if used is None or column in used:
+            shuffled = features.copy()
+            shuffled[:, column] = features[order, column]
+            changes[place] = score(shuffled) - whole
+    return changes
 
 
 def linear_coefficients(problem: Problem) -> np.ndarray:

@@ -15,7 +15,7 @@ from knndt.parallel.forks import Fork, can_fork
 S = TypeVar("S")
 T = TypeVar("T")
 U = TypeVar("U", bound=tuple[Any, ...])
-UNITS_AHEAD_PER_WORKER = 8
+UNITS_AHEAD_PER_WORKER = 16
 
 
 @dataclass(frozen=True, eq=False)

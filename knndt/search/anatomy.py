@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 
+from knndt.models.encoding import Encoder
 from knndt.records.data import Column
 from knndt.search.preparation import is_ours, transformed
 from knndt.search.recipe import Recipe
@@ -35,6 +36,19 @@ def members_of(recipe: Recipe) -> list[Recipe]:
 def offers(recipe: Recipe, method: str) -> bool:
     """Whether its estimator has this method. A user's subclass may predict in another way than it tells."""
     return is_ours(recipe.estimator_) and hasattr(recipe.estimator_, method)
+
+
+def columns_used(recipe: Recipe) -> set[int] | None:
+    """The only columns of the table that its fit and its answers depend on, where that is known."""
+    refits = any(hasattr(step, "fit") for ending in recipe.endings_ for step in ending)
+    if refits or not offers(recipe, "inputs_used"):
+        return None
+    used = recipe.estimator_.inputs_used()
+    for _, step in recipe.before_:
+        if not isinstance(step, Encoder) or step.imputer != "median":
+            return None
+        used = step.sources_[used]
+    return set(used.tolist())
 
 
 def input_names(recipe: Recipe, columns: Sequence[Column], row: np.ndarray) -> Sequence[InputName]:

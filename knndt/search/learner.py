@@ -1,8 +1,8 @@
 """One model of a config: how its params become a recipe. It is plain data, which travels to workers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,11 +17,9 @@ from knndt.search.problem import Problem
 from knndt.search.recipe import Recipe, RegressionRecipe
 from knndt.search.space import Space, identity
 from knndt.selection import Criteria
-from knndt.steps import STEPS
 from knndt.steps.base import Context
 
 CALIBRATION_FOLDS = 3
-_built_in_step = cache(find_step)
 
 
 class StepUse(NamedTuple):
@@ -79,7 +77,7 @@ class Learner:
         chosen, built = self.fixed | params, []
         for use in (step for step in self.steps if step.after == after):
             settings = {name: chosen.get(name, unset) for name, unset in use.unset.items()}
-            step = _builder(use.reference)(context, **settings, **use.shadowed)
+            step = find_step(use.reference).build(context, **settings, **use.shadowed)
             built.append((f"{use.reference} {settings}", step))
         return [(name, step) for name, step in built if step is not None]
 
@@ -138,8 +136,3 @@ class Learner:
     def _simplicity(self, params: Params) -> list[float]:
         known = [(sign, params[name]) for name, sign in self.simpler_when.items() if name in params]
         return [-sign * (value if isinstance(value, int | float) else np.inf) for sign, value in known]
-
-
-def _builder(reference: str) -> Callable[..., Any]:
-    """A user's own step is looked up each time, since a notebook may define it again."""
-    return (_built_in_step if reference in STEPS else find_step)(reference).build

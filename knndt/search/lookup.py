@@ -1,6 +1,7 @@
 """Finds a family or a step by its built-in name, or as `module:attribute`."""
 
 import inspect
+from functools import cache
 from typing import Any
 
 from knndt.errors import UserError, unknown
@@ -9,6 +10,8 @@ from knndt.families.base import Family
 from knndt.models.extensions import is_reference, resolve
 from knndt.steps import STEPS
 from knndt.steps.base import Step
+
+_built_in = cache(resolve)  # a user's own is looked up each time, since a notebook may define it again
 
 
 def find_family(reference: str, where: str) -> Family:
@@ -32,9 +35,11 @@ def bare_family(reference: str, estimator_class: type | None = None) -> Family:
 
 def find_step(reference: str) -> Step:
     """A bare transformer class is a step without settings."""
-    if reference not in STEPS and not is_reference(reference):
+    if reference in STEPS:
+        return _built_in(STEPS[reference])
+    if not is_reference(reference):
         raise UserError(f"{unknown('step', reference, STEPS)} Or name your own as 'module:attribute'.")
-    found = resolve(STEPS.get(reference, reference))
+    found = resolve(reference)
     if isinstance(found, Step):
         return found
     if not (_is_class_with(found, "fit_transform", "transform") or _is_class_with(found, "fit_resample")):

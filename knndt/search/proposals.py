@@ -1,10 +1,10 @@
 """Optuna's TPE, asked for several configurations at once."""
 
-from optuna.distributions import BaseDistribution
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from optuna.distributions import BaseDistribution
 from optuna.samplers import TPESampler
 from optuna.trial import TrialState
 

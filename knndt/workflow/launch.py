@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -30,6 +31,7 @@ from knndt.workflow.study import Study, already_finished
 
 LONG_WORK_SECONDS = 5
 SECONDS_WORTH_A_WORKER = 0.1
+DRAWING_MODULES = ("knndt.reporting.figures.canvas", "knndt.reporting.report")
 
 
 class DatasetPlan(NamedTuple):
@@ -90,6 +92,11 @@ class Launcher:
             self._present(list(studies.values()), self.destination)
         return [studies[plan.record.model] for plan in plans]
 
+    def load_late_modules(self) -> None:
+        """Saving a model and drawing need libraries that take a second or two to load."""
+        for module in ("skops.io", *(DRAWING_MODULES if self.destination else ())):
+            import_module(module)
+
     def _mark_current(self, dataset: str, plans: Sequence[StudyPlan]) -> None:
         asked = {own.record.model for plan in plans for own in (plan, plan.source) if own}
         for folder in self.workspace.folders_of(dataset):
@@ -137,9 +144,8 @@ class Launcher:
                 if self.provenance:
                     self.provenance.keep(folder)
                 with self._workers(plan) as workers:
-                    study = Study(
-                        plan, folder, workers, self.progress, partial(self.notify, folder), earlier
-                    ).run()
+                    news, chore = partial(self.notify, folder), self.load_late_modules
+                    study = Study(plan, folder, workers, self.progress, news, earlier, chore).run()
             study = checker.complete(plan, study, partial(self._workers, plan, announce=False))
             folder.mark_run()
         return study

@@ -36,6 +36,7 @@ class Study:
     progress: Progress
     on_trials: Callable[[], None]
     earlier: Sequence[FinishedStudy]  # of the same dataset and command
+    meanwhile: Callable[[], None]  # for when the workers have long work, and this process none
 
     def run(self) -> FinishedStudy:
         plan = self.plan
@@ -123,6 +124,7 @@ class Study:
                 left, inner_searches(plan, trials, left, self.workers, advance), strict=True
             ):
                 steps.add("inner search", split, found)
+                self.meanwhile()
         winners, finalists = zip(*steps.values("inner search"), strict=True)
         return list(winners), [[Candidate(*one) for one in own] for own in finalists]
 
@@ -142,7 +144,7 @@ class Study:
         ablator = Ablator(self.plan, winners, headline.model.held_out, headline.model.scores, self.workers)
         try:
             with self.progress.bar(record.label, "ablation", columns, columns - len(left)) as advance:
-                for column, one in zip(left, ablator.each_column(left), strict=True):
+                for column, one in zip(left, ablator.each_column(left, headline.columns_used), strict=True):
                     steps.add("ablation", column, one.model_dump())
                     advance(1)
         except RefitError as error:

@@ -7,7 +7,6 @@ table gets all the workers, and the memory, to itself.
 import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -30,8 +29,6 @@ from knndt.workflow.launch import DatasetPlan, Launcher, plan_dataset
 from knndt.workflow.surroundings import set_for_studies
 
 MOST_SMALL_BYTES = 500_000
-# Loaded late by one dataset's run, and once for all the forks of a suite.
-LATE_IMPORTS = ("knndt.reporting.figures.canvas", "knndt.reporting.report", "skops.io")
 Files = dict[str, dict[str, bytes]]  # by study folder, then by the path inside it
 
 
@@ -92,8 +89,7 @@ class SuiteRun:
         launcher, count = self.launcher, min(self.launcher.jobs, len(configs))
         if count < 2:
             return
-        for module in LATE_IMPORTS:
-            import_module(module)
+        launcher.load_late_modules()  # once, rather than in each fork
         with (
             local_workers(replace(launcher, jobs=launcher.jobs // count), count, own_code=True) as workers,
             launcher.progress.bar(f"{len(configs)} datasets", "side by side", len(configs)) as advance,

@@ -5,7 +5,9 @@ import optuna
 import pytest
 
 from knndt import UserError
-from knndt.records.study import Candidate
+from knndt.records.study import Candidate, Dimension
+from knndt.search.proposals import Proposer
+from knndt.search.space import Space
 from knndt.selection import best, one_standard_error
 from tests.shell import knndt
 from tests.tables import clinic, plans, quick
@@ -56,12 +58,13 @@ def test_tpe_learns_from_its_scores():
 
 
 @pytest.mark.parametrize("sampler", ["tpe", "random"])
-def test_a_larger_budget_keeps_the_first_trials_and_ends_as_one_run_would(tmp_path, sampler):
+@pytest.mark.parametrize("start", [4, 11])
+def test_a_larger_budget_keeps_the_first_trials_and_ends_as_one_run_would(tmp_path, sampler, start):
     keys = {"models": {"knn": {}}, "set": {"search.sampler": sampler}}
-    first = quick(clinic(), trials=4, workspace=tmp_path, **keys).stored.trials
+    first = quick(clinic(), trials=start, workspace=tmp_path, **keys).stored.trials
     extended = quick(clinic(), trials=14, workspace=tmp_path, **keys)
     unbroken = quick(clinic(), trials=14, **keys)
-    assert extended.stored.trials[:4] == first
+    assert extended.stored.trials[:start] == first
     assert sorted(map(str, configurations(extended))) == sorted(map(str, configurations(unbroken)))
     assert extended.scores.equals(unbroken.scores)
 
@@ -178,3 +181,10 @@ def test_class_weights_name_the_users_labels():
     result = quick(clinic(), models={"own": logistic}, metric="recall")
     assert result.best_params == {"class_weight": {"yes": 50, "no": 1}}
     assert (result.pipeline.predict(clinic()) == "yes").mean() > 0.65
+
+
+def test_one_tpe_model_gives_many_proposals_near_the_best():
+    space = Space({"x": Dimension(low=0, high=1000)})
+    scored = [Candidate({"x": x}, None, abs(x - 800), []) for x in range(0, 1000, 20)]
+    proposed = [own["x"] for own in Proposer(space, "rmse").propose(scored, 20, seed=0)]
+    assert len(set(proposed)) > 10 and all(abs(x - 800) < 150 for x in proposed)

@@ -97,6 +97,10 @@ class SharedTree(SharedEstimator):
         lower = np.arange(1, len(links) + 1)
         return Branches(links[:, FEATURE], self.measures_[:, THRESHOLD], lower, links[:, RIGHT], values)
 
+    def inputs_used(self) -> np.ndarray:
+        """Fitted without any other input, it would be the same tree."""
+        return self.links_[self.links_[:, FEATURE] >= 0, FEATURE]
+
     def cuts(self) -> np.ndarray:
         return self.measures_[self.links_[:, FEATURE] >= 0, THRESHOLD]
 
