@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from knndt.analysis.ranking import rankings
+from knndt.analysis.ranking import Ranking
 from knndt.metric_names import METRICS
 from knndt.records.checks import Panel
 from knndt.records.results import Ablation
@@ -30,6 +30,12 @@ from knndt.tracking import views
 
 LONGEST = 4900  # an older MLflow holds 5,000 characters in an experiment's tag
 MARKUP = re.compile(r"""[\x00-\x1f!"#$&*:<>@\[\\\]`{|}~]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.""")
+RANK_DIAGRAM = "ranks.svg"
+
+
+class Picture(NamedTuple):
+    run_id: str
+    version: str  # in its address, so that a browser shows no older one from its cache
 
 
 class Places(NamedTuple):
@@ -160,7 +166,12 @@ def of_ablations(places: Places) -> str:
     )
 
 
-def of_leaderboard(board: Sequence[FinishedStudy], by_dataset: dict[str, Places]) -> str:
+def of_leaderboard(
+    board: Sequence[FinishedStudy],
+    by_dataset: dict[str, Places],
+    ranked: Sequence[Ranking],
+    diagram: Picture | None,
+) -> str:
     if not board:
         return "No search has finished in this workspace yet. Start one with `knndt run`."
     lines = []
@@ -174,6 +185,10 @@ def of_leaderboard(board: Sequence[FinishedStudy], by_dataset: dict[str, Places]
     if len(tasks := views.tasks_of(board)) > 1:
         others = {f"Curves: {task}": views.link(places.leaderboard, task, charts=True) for task in tasks}
     others["Ablations"] = views.link(places.ablations, views.ABLATIONS)
-    verdicts = [text(ranking_verdict(ranking)) for ranking in rankings(board)]
+    verdicts = [text(ranking_verdict(ranking)) for ranking in ranked]
+    if diagram:
+        others["Rank diagram"] = views.artifact_link(places.leaderboard, diagram.run_id, RANK_DIAGRAM)
+        address = f"get-artifact?path={RANK_DIAGRAM}&run_uuid={diagram.run_id}&v={diagram.version}"
+        verdicts.append(f"![Critical-difference diagram]({address})")
     first, *rest = [*verdicts, *lines]  # only one line shows at first
     return _paragraphs(f"{_links(others)} · {first}", *rest)

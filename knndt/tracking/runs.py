@@ -267,12 +267,21 @@ def _of_ablation(ablation: Ablation, rank: int, study: FinishedStudy, places: Pl
 def of_report(studies: Sequence[FinishedStudy], html: str) -> Run:
     """One run for each set of datasets, which their next report replaces."""
     datasets = ", ".join(sorted({study.record.dataset for study in studies}))
+    return _of_file(studies, f"report: {datasets}", f"report/{digest(datasets)}", "report.html", html)
+
+
+def of_rank_diagram(studies: Sequence[FinishedStudy], svg: str) -> Run:
+    """The leaderboard's description cannot hold a picture, so it shows this run's."""
+    return _of_file(studies, "mean ranks", "ranks", descriptions.RANK_DIAGRAM, svg)
+
+
+def _of_file(studies: Sequence[FinishedStudy], name: str, key: str, file: str, content: str) -> Run:
     tags = {
         "kind": "report",
         "study": REPORTS,
-        KEY: f"report/{digest(datasets)}",
+        KEY: key,
         STUDIES: " ".join(study.record.id for study in studies)[:LONGEST_VALUE],
-        VERSION: digest(html),
+        VERSION: digest(content),
     }
     now = int(time.time() * 1000)
-    return Run(f"report: {datasets}"[:LONGEST_NAME], tags, now, now, artifacts={"report.html": lambda: html})
+    return Run(name[:LONGEST_NAME], tags, now, now, artifacts={file: lambda: content})

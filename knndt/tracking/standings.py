@@ -2,14 +2,16 @@
 
 from collections.abc import Collection, Sequence
 
+from knndt.analysis.ranking import Ranking, rankings
 from knndt.analysis.seeds import pooled_scores
 from knndt.metric_names import loss_sign
+from knndt.reporting.rank_diagram import rank_diagram
 from knndt.store.folder import FinishedStudy
 from knndt.store.privacy import without_rows
-from knndt.tracking import descriptions, views
+from knndt.tracking import descriptions, runs, views
 from knndt.tracking.destination import Destination, digest
 from knndt.tracking.experiments import LEADERBOARD, Experiments, trials_of
-from knndt.tracking.store import COLOUR, CURRENT, NOTE, ORDER, SHOWN, SUPERSEDED, VERSION, Store
+from knndt.tracking.store import COLOUR, CURRENT, KEY, NOTE, ORDER, SHOWN, SUPERSEDED, VERSION, Store
 
 
 def _best_first(study: FinishedStudy) -> tuple[bool, str, str, float]:
@@ -33,20 +35,31 @@ def update_standings(store: Store, destination: Destination, datasets: Collectio
         if latest and _is_outdated(experiments, trials_of(dataset), latest):
             note = descriptions.of_trials(latest, experiments.places(dataset), _run_ids(destination, latest))
             experiments.tag(trials_of(dataset), {NOTE: note, VERSION: _version(experiments, latest)})
-    _describe_leaderboard(experiments, board)
+    _describe_leaderboard(store, experiments, board)
 
 
 def _run_ids(destination: Destination, studies: Sequence[FinishedStudy]) -> list[str]:
     return [str(destination.run_id(study.folder)) for study in studies]
 
 
-def _describe_leaderboard(experiments: Experiments, board: Sequence[FinishedStudy]) -> None:
+def _describe_leaderboard(store: Store, experiments: Experiments, board: Sequence[FinishedStudy]) -> None:
     if not _is_outdated(experiments, LEADERBOARD, board):
         return
     places = {study.record.dataset: experiments.places(study.record.dataset) for study in board}
-    note = descriptions.of_leaderboard(board, places)
+    ranked = rankings(board)
+    diagram = _log_diagram(store, experiments.ready(LEADERBOARD).id, board, ranked) if ranked else None
+    note = descriptions.of_leaderboard(board, places, ranked, diagram)
     view = views.of_leaderboard(board)
     experiments.tag(LEADERBOARD, {**view, NOTE: note, VERSION: _version(experiments, board)})
+
+
+def _log_diagram(
+    store: Store, experiment_id: str, board: Sequence[FinishedStudy], ranked: Sequence[Ranking]
+) -> descriptions.Picture:
+    run = runs.of_rank_diagram(board, rank_diagram(ranked).decode())
+    reports = {stored.tags[KEY]: stored for stored in store.find(experiment_id, runs.REPORTS)}
+    [run_id] = store.write(experiment_id, [(run, reports.get(run.tags[KEY]))])
+    return descriptions.Picture(run_id, run.tags[VERSION])
 
 
 def _version(experiments: Experiments, studies: Sequence[FinishedStudy]) -> str:

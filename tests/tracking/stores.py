@@ -99,6 +99,7 @@ def assert_each_run_once(destination):
         (tags["study"], tags.get("kind"), tags.get("trial", tags.get("feature")), run.info.status)
         for run in runs_in(destination)
         for tags in [run.data.tags]
+        if run.info.run_name != "mean ranks"
     )
     assert expected
     assert found == expected
