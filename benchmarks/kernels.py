@@ -92,9 +92,10 @@ def computing_seconds(plan, jobs):
         trials = [trial for batch in new_trials(plan, [], workers) for trial in batch]
         splits = list(range(len(plan.folds.outer)))
         winners = [found.winner for found in inner_searches(plan, trials, splits, workers, int)]
-        scored = assess(plan, winners, workers).model
+        headline = assess(plan, winners, workers)
+        scored = headline.model
         ablator = Ablator(plan, winners_to_refit(plan, winners), scored.held_out, scored.scores, workers)
-        list(ablator.each_column(list(range(len(plan.problem.n_levels)))))
+        list(ablator.each_column(list(range(len(plan.problem.n_levels))), headline.columns_used))
         return time.perf_counter() - start
 
 

@@ -85,6 +85,19 @@ def command(*words, folder, memory=False, env=None):
     return Ran(seconds, peak / 2**20, output.read_text())
 
 
+def disk_megabytes(folder):
+    """As `du` counts: whole blocks, and a file with several links once."""
+    stats = {own.st_ino: own for own in map(Path.stat, Path(folder).rglob("*"))}
+    return sum(own.st_blocks for own in stats.values()) * 512 / 1e6
+
+
+def at_most(work, ours, peer, unit, target=None):
+    """A row whose result is our time in units of the peer's."""
+    ratio = ours / peer
+    result = f"{ratio:.{(ratio < 10) + (ratio < 2)}f}{unit}"
+    return Row(work, shown(ours), shown(peer), result, f"{target or ''}", target and ratio <= target)
+
+
 def synthetic(rows, columns, classes=2, tied=False, seed=0):
     """Features and a target. No classes means regression; `tied` rounds the features to a few values."""
     informative = min(columns, max(columns // 2, 7 if classes > 2 else 2), 30)

@@ -1,4 +1,4 @@
-"""Reading a table, beside pandas' reader: `python -m benchmarks.readers`. Times are CPU time.
+"""Reading a table, beside pandas' reader. Times are CPU time.
 
 A usual table has 1,000 rows and 20 columns. These have ten times the rows, or ten times the columns.
 knndt's time covers all that `describe` works out (kinds, ids, groups, cautions); pandas reads cells alone.
@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pyreadstat
 
-from benchmarks.measuring import HEADER, Row, shown
+from benchmarks.measuring import Row, shown
 from knndt.data.loading import load_dataset
 from knndt.data.options import DataOptions
 from knndt.data.read.files import read_table
@@ -73,9 +73,3 @@ def readers(shapes=SHAPES):
                 whole, peer = cpu_time(partial(load_dataset, options)), cpu_time(partial(read, path))
             result = f"cells alone {shown(cells)}, {cells / peer:.1f}× the peer's"
             yield Row(f"Read and describe {name}, {rows:,} × {columns}", shown(whole), shown(peer), result)
-
-
-if __name__ == "__main__":
-    print(HEADER)
-    for row in readers():
-        print(row, flush=True)

@@ -13,7 +13,7 @@ from urllib.request import urlopen
 import psutil
 
 import knndt
-from benchmarks.measuring import HEADER, Row, shown
+from benchmarks.measuring import Row, shown
 from knndt.store.workspace import Workspace
 from knndt.tracking.destination import Destination
 from knndt.tracking.projector import Projector
@@ -84,7 +84,3 @@ def http_logging(trials=300):
         "the server is the limit",
         theirs > 2 * ours,
     )
-
-
-if __name__ == "__main__":
-    print(HEADER, *http_logging(), sep="\n")

@@ -1,28 +1,33 @@
-"""Prints the table of docs/performance.md. Name some of the parts to run only those."""
+"""Prints every measured speed. Name some of the parts to run only those."""
 
 import sys
 
-from benchmarks import cluster, estimators, kernels, studies
+from benchmarks import commands, estimators, kernels, readers, server, studies, suites
 from benchmarks.measuring import HEADER
 
 PARTS = {
     part.__name__: part
     for part in (
-        studies.per_trial,
-        kernels.grids,
+        studies.small_table,
+        studies.messidor,
         kernels.tree_fits,
         kernels.knn_predictions,
+        kernels.grids,
+        server.http_logging,
+        suites.suite_on_cores,
+        suites.suite_on_dask,
+        commands.after_a_run,
+        commands.optional_models,
         estimators.one_row,
         estimators.served_row,
         estimators.linear_ladders,
         estimators.larger_inputs,
         estimators.calibration,
-        studies.quick_commands,
+        readers.readers,
         studies.first_run,
         kernels.scaling,
-        cluster.serial_share,
-        studies.large_public_tables,
-        studies.other_shapes,
+        studies.growth,
+        studies.large_tables,
     )
 }
 

@@ -15,7 +15,7 @@ def test_the_honesty_benchmark_has_a_truth_for_every_interval():
 
 def test_the_speed_benchmark_finds_what_it_imports():
     pytest.importorskip("psutil")
-    assert "per_trial" in importlib.import_module("benchmarks.speed").PARTS
+    assert "messidor" in importlib.import_module("benchmarks.speed").PARTS
 
 
 def test_the_readers_benchmark_reads_every_format():

@@ -14,9 +14,11 @@ from knndt.config.suite import load_suite
 from knndt.data.dataset import Dataset
 from knndt.errors import UserError
 from knndt.store.workspace import Workspace
+from knndt.tracking.destination import Destination
 from knndt.workflow import launch
 from tests.shell import knndt
 from tests.tables import clinic
+from tests.tracking.stores import runs_in
 
 CHEAP = {
     "models": {"tree": {"max_depth": [1, 3], "min_samples_leaf": 5}},
@@ -166,3 +168,9 @@ def test_a_cluster_takes_whole_datasets_with_their_figures():
         assert study.result.headline["brier"].value == alone(name).scores["score"]["brier"]
         assert (study.files.figures / "curves.svg").exists()
         assert os.fspath(Path(f"data/{name}.csv").resolve()) in study.files.config.read_text()
+
+
+def test_mlflows_leaderboard_shows_every_seed():
+    api.run(suite(["data/a.csv"], seeds=[3, 1]), quiet=True)
+    runs = runs_in(Destination.own(Workspace.at(".")), "tags.kind = 'study' AND tags.leaderboard = 'yes'")
+    assert sorted(run.info.run_name for run in runs) == ["a tree, seed 1", "a tree, seed 3"]

@@ -199,7 +199,8 @@ def of_study(study: FinishedStudy, places: Places, parcel: Parcel, superseded: b
         artifacts["subgroups.csv"] = lambda: subgroups
     if study.checks.asked:
         tags[CHECKS] = study.checks.asked
-    name = record.label[:LONGEST_NAME]
+    tags["seed"] = str(record.protocol.seed)
+    name = f"{record.label}{f', seed {record.protocol.seed}' * bool(record.pool)}"[:LONGEST_NAME]
     start, end = _milliseconds(record.created), _milliseconds(result.finished)
     params = _params(result.best_params)
     series = _series(result.curves)

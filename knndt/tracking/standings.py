@@ -82,6 +82,10 @@ def _is_outdated(experiments: Experiments, role: str, studies: Sequence[Finished
     return experiments.ready(role).tags.get(VERSION) != _version(experiments, studies)
 
 
+def _each_seed(studies: Sequence[FinishedStudy]) -> list[FinishedStudy]:
+    return [own for study in studies for own in (study, *study.other_seeds)]
+
+
 def _mark_runs(
     store: Store,
     experiments: Experiments,
@@ -89,9 +93,11 @@ def _mark_runs(
     dataset: str,
     latest: Sequence[FinishedStudy],
 ) -> None:
-    ranks = {study.record.id: rank for rank, study in enumerate(sorted(latest, key=_best_first))}
+    ranks = {study.record.id: n for n, study in enumerate(_each_seed(sorted(latest, key=_best_first)))}
     places = experiments.places(dataset)
-    colours = {study.record.id: views.colour(int(places.trials), n) for n, study in enumerate(latest)}
+    colours = {
+        study.record.id: views.colour(int(places.trials), n) for n, study in enumerate(_each_seed(latest))
+    }
     for folder in filter(destination.run_id, destination.workspace.folders_of(dataset)):
         rank = ranks.get(folder.record.id)
         shown = {SHOWN: "no" if rank is None else "yes", CURRENT: "yes" if folder.is_current else "no"}
