@@ -16,6 +16,7 @@ from knndt.records.data import Column
 
 UNSEEN = -1.0
 NEARLY_ALL = 0.9
+FEW_ROWS = 100
 # Fewer rows than this may all be new by chance: 5 for a column with few levels, 20 for one with many.
 FEWEST_UNSEEN = (5, 20)
 _LOST_BY_PANDAS = ("None", "NA", "N/A", "n/a", "null", "NULL")
@@ -30,9 +31,9 @@ def feature_matrix(
     matrix = np.empty((len(frame), len(columns)))
     for place, (column, name) in enumerate(zip(columns, _match(list(frame.columns), columns), strict=True)):
         with problems.noted():
-            matrix[:, place] = values = read_column(frame[name], column, reader)
+            matrix[:, place] = values = read_column(cells := frame[name], column, reader)
             if refuse_unseen and column.levels and not column.binds_rows:
-                _refuse_unseen(frame[name], values, column)
+                _refuse_unseen(cells, values, column)
     problems.refuse()
     return matrix
 
@@ -77,6 +78,9 @@ def _numbers(cells: pd.Series, column: Column, reader: NumberReader) -> np.ndarr
 def _level_codes(cells: pd.Series, column: Column, levels: list[str]) -> np.ndarray:
     """A cell is the level that it spells, else a gap if it is marked as one, else the level that it means."""
     known = {level: place for place, level in enumerate(levels) if level != column.gap_level}
+    # A served model mostly gets a row or two, spelt as in training, for which the rest would be slow.
+    if len(cells) <= FEW_ROWS and all(type(cell) is str and cell in known for cell in cells.tolist()):
+        return np.array([known[cell] for cell in cells.tolist()], np.float64)
     gap = np.nan if column.gap_level is None else levels.index(column.gap_level)
     alike = {level_key(same[0]) for same in look_alikes(known)}
     by_key = {level_key(level): place for level, place in known.items()}
