@@ -7,6 +7,8 @@ from types import ModuleType
 from typing import Any
 
 from numba import extending, njit
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 from knndt import __version__
 
@@ -16,6 +18,18 @@ BORROWING: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 inlined = extending.register_jitable(forceinline=True, **BORROWING)
 # Numba's own type hints count the typing context among an intrinsic's arguments.
 intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
+
+
+class _QuickCache(FunctionCache):
+    """Numba's own sets the whole compiler up before it loads anything, which takes a quarter of a second.
+
+    Compiled code needs only the runtime. This is private API, which a test holds.
+    """
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 def kernel(
@@ -33,6 +47,10 @@ def kernel(
 
     def compile_(function: Callable[..., Any]) -> Any:
         function.__qualname__ = f"{function.__name__}_{__version__.replace('.', '_')}{checksum}"
-        return njit(signature, cache=True, nogil=True, **options)(function)
+        compiled: Any = njit(nogil=True, **options)(function)
+        compiled._cache = _QuickCache(function)
+        if signature:
+            compiled.compile(signature)
+        return compiled
 
     return compile_

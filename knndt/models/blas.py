@@ -17,7 +17,7 @@ _limit = ExitStack()
 def one_blas_thread() -> Iterator[None]:
     """The thread count belongs to the whole process, so the first user lowers it and the last restores it."""
     with _LOCK:
-        if not _users:
+        if not _users and any(pool.num_threads != 1 for pool in _thread_pools().lib_controllers):
             _limit.enter_context(_thread_pools().limit(limits=1))
         _users.append(None)
     try:

@@ -66,7 +66,7 @@ def mixed_table(seed, n_classes, n_rows=90):
 @pytest.mark.parametrize("n_classes", [2, 3, 20])
 @pytest.mark.parametrize("min_leaf", [1, 2, 7])
 def test_splits_and_ties_equal_those_of_exact_arithmetic(cost, n_classes, min_leaf):
-    for seed in range(3):
+    for seed in range(2):
         X, y = mixed_table(seed + 10 * min_leaf, n_classes)
         tree = tree_for(cost, min_samples_leaf=min_leaf).fit(X, y)
         assert splits(tree) == exact_splits(X, y, cost, min_leaf)

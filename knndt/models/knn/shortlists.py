@@ -119,24 +119,23 @@ def _visit(
         start, features = load(points.own, block * LANES), points.values[np.uint64(block)]
         a, b = add(start, broadcast(own[0])), add(start, broadcast(own[1]))
         c, d = add(start, broadcast(own[2])), add(start, broadcast(own[3]))
-        if squared:
-            for f in range(len(features)):
-                point = load(features, f * LANES)
-                a = subtract(a, multiply(point, broadcast(values[f, 0])))
-                b = subtract(b, multiply(point, broadcast(values[f, 1])))
-                c = subtract(c, multiply(point, broadcast(values[f, 2])))
-                d = subtract(d, multiply(point, broadcast(values[f, 3])))
-        else:
-            for f in range(len(features)):
-                point = load(features, f * LANES)
-                a = subtract(a, minimum(point, broadcast(values[f, 0])))
-                b = subtract(b, minimum(point, broadcast(values[f, 1])))
-                c = subtract(c, minimum(point, broadcast(values[f, 2])))
-                d = subtract(d, minimum(point, broadcast(values[f, 3])))
+        for f in range(len(features)):
+            point = load(features, f * LANES)
+            a = _less_overlap(a, point, values[f, 0], squared)
+            b = _less_overlap(b, point, values[f, 1], squared)
+            c = _less_overlap(c, point, values[f, 2], squared)
+            d = _less_overlap(d, point, values[f, 3], squared)
         _keep(rough, blocks, counts, bounds, np.uint64(first), block, a)
         _keep(rough, blocks, counts, bounds, np.uint64(first + 1), block, b)
         _keep(rough, blocks, counts, bounds, np.uint64(first + 2), block, c)
         _keep(rough, blocks, counts, bounds, np.uint64(first + 3), block, d)
+
+
+@inlined
+def _less_overlap(total: object, points: object, value: float, squared: bool) -> object:
+    if squared:
+        return subtract(total, multiply(points, broadcast(value)))
+    return subtract(total, minimum(points, broadcast(value)))
 
 
 @inlined
