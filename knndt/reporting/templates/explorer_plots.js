@@ -65,8 +65,8 @@ function scatterPlot({ x, y, trials, colourOf, marks, describe, onPick }) {
     },
   });
   const at = { x: { field: "x" }, y: { field: "y" } };
-  const size = drawn.length > 5000 ? 4 : 7;
-  const points = plot.scatter({ ...at, source, size, fill_color: { field: "colour" }, fill_alpha: 0.6, line_color: null });
+  const shape = drawn.length > 5000 ? { marker: "square", size: 3 } : { size: 7 }; // squares paint faster
+  const points = plot.scatter({ ...at, source, ...shape, fill_color: { field: "colour" }, fill_alpha: 0.6, line_color: null });
   points.nonselection_glyph = null;
   plot.scatter({ ...at, source: marks, size: 14, fill_color: null, line_color: { field: "colour" }, line_width: 3 });
   const tooltips = (_, { index }) => describe(drawn[index]);
