@@ -54,9 +54,8 @@ def main():
         study, file = large_study(folder), Path(folder, "explorer.html")
         start = time.process_time()
         file.write_text(render_explorer(study), encoding="utf-8")
-        print(
-            f"{TRIALS:,} trials: {file.stat().st_size / 1e6:.1f} MB, made in {time.process_time() - start:.2f} s"
-        )
+        seconds = time.process_time() - start
+        print(f"{TRIALS:,} trials: {file.stat().st_size / 1e6:.1f} MB, made in {seconds:.2f} s")
         page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.goto(file.as_uri())
         page.locator("tbody input").first.wait_for()

@@ -27,7 +27,9 @@ def export(
     study: Annotated[
         str | None, Option(metavar="ID", help="With --trial: the study, as the explorer gives it.")
     ] = None,
-    trial: Annotated[int | None, Option(metavar="N", min=0, help="Export this trial of --study.")] = None,
+    trial: Annotated[
+        int | None, Option(metavar="N", min=0, help="Export this trial of --study, or of DATASET's --model.")
+    ] = None,
     data: Annotated[
         Path | None, Option(metavar="FILE", help="With --run or --trial: the data file, if it has moved.")
     ] = None,
@@ -59,13 +61,16 @@ def export(
     """Write the best config and its model, or those of any trial."""
     from knndt.reporting.progress import Progress
     from knndt.store.outputs import is_stream
-    from knndt.workflow.export import model_of_dataset, model_of_run, model_of_trial
+    from knndt.workflow.export import chosen_study, model_of_dataset, model_of_run, model_of_trial
     from knndt.workflow.shipping import FOLDER, Shipment, ship
 
     asked = Shipment.of(output, format, register, keep or (), force)
     destination = shared.destination_of(workspace, tracking_uri, experiment_prefix, share_rows)
     names_trial = study is not None or trial is not None
-    if study and trial is not None and not (dataset or model or run):
+    if dataset and model and trial is not None and not (study or run):
+        study = chosen_study(destination.workspace, dataset, model, Progress().say).record.id
+        chosen = model_of_trial(destination.workspace, study, trial, data)
+    elif study and trial is not None and not (dataset or model or run):
         chosen = model_of_trial(destination.workspace, study, trial, data)
     elif run and not (dataset or model or names_trial):
         chosen = model_of_run(destination, run, data, allow_stale)
@@ -74,7 +79,7 @@ def export(
     else:
         raise UserError(
             "Give either a dataset (and perhaps --model), or --run ID (and perhaps --data), "
-            "or --study ID and --trial N."
+            "or --trial N with --study ID or with a dataset and --model."
         )
     version, record = ship(chosen, asked, destination, trust or ()), chosen.record
     done: dict[str, object] = {"dataset": record.dataset, "model": record.model}

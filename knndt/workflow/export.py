@@ -24,14 +24,14 @@ def model_of_dataset(
     say: Callable[[str], None],
 ) -> ChosenModel:
     """The winner of `model`, or of the current model with the best headline score."""
-    study = _chosen(workspace, dataset, model, say)
+    study = chosen_study(workspace, dataset, model, say)
     if not allow_stale:
         study = _on_latest_data(workspace, study, model, say)
         refuse_changed_data(study.folder)
     return ChosenModel.stored(study)
 
 
-def _chosen(
+def chosen_study(
     workspace: Workspace, dataset: str, model: str | None, say: Callable[[str], None]
 ) -> FinishedStudy:
     board, unreadable = workspace.standings([dataset])

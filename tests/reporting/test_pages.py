@@ -111,6 +111,12 @@ def test_a_picked_trials_command_exports_it_after_another_search_and_without_mlf
     assert done.status == 0, done.errors
     exported = yaml.safe_load((tmp_path / f"trial-{number}/config.yaml").read_text())
     assert exported["models"]["knn"]["k"] == first.trials[number].params["k"]
+    assert shell.knndt("export", "iris", "--model", "knn", "--trial", 2, "-o", "latest").status == 0
+    assert yaml.safe_load((tmp_path / "latest/config.yaml").read_text())["models"]["knn"]["k"] == 11
+    assert (
+        "lacks trial 3" in shell.knndt("export", "--study", first.record.id, "--trial", 3, "-o", "x").errors
+    )
+    assert "--model" in shell.knndt("export", "iris", "--trial", 0, "-o", "x").errors
 
 
 def test_users_text_stays_text_and_failures_can_keep_their_messages_back(stored, show):

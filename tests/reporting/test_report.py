@@ -72,6 +72,13 @@ def test_stored_figures_are_reused_and_those_of_single_rows_can_be_left_out(own_
     assert set(Page(render_report(own_copy, rows=False)).images) == every - {b"boundaries", b"tree"}
 
 
+def test_a_datasets_report_is_on_the_disk_once(own_copy, monkeypatch):
+    monkeypatch.setattr("knndt.reporting.gallery._draw", lambda jobs, place: b"")
+    present(own_copy)
+
+    assert own_copy[0].files.report.samefile(own_copy[1].files.report)
+
+
 def test_a_report_across_datasets_ranks_only_what_is_comparable(stored):
     first = stored("binary")
     second = [
