@@ -53,9 +53,9 @@ def patients(rows, columns):
 
 
 def cpu_time(work):
-    """The least of three."""
+    """The least of two."""
     times = []
-    for _ in range(3):
+    for _ in range(2):
         start = time.process_time()
         work()
         times.append(time.process_time() - start)

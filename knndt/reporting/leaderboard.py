@@ -173,7 +173,7 @@ def wide_tables(
         models = _models([study for group in groups for study in group])
         table = [[score_name(groups[0][0].record, by), *models, "baseline"]]
         for group in groups:
-            cells = {study.record.model: _wide_cell(study, by) for study in group}
+            cells = {study.record.model: with_spread(study, by) for study in group}
             losses = {study.record.model: loss_sign(by) * pooled_scores(study)[by].value for study in group}
             baseline = number(pooled_baseline(group[0])[by])
             table.append([group[0].record.dataset, *_with_winners(models, cells, losses), baseline])
@@ -184,7 +184,8 @@ def wide_tables(
     return tables
 
 
-def _wide_cell(study: FinishedStudy, metric: str) -> str:
+def with_spread(study: FinishedStudy, metric: str) -> str:
+    """The score and, if there are several seeds, its SD over them."""
     score = number(pooled_scores(study)[metric].value)
     if not study.other_seeds:
         return score

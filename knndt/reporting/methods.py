@@ -42,10 +42,20 @@ def _paragraph(studies: Sequence[FinishedStudy]) -> str:
         _calibration(record.data),
         _per_model(studies, list(map(_checks, studies))),
         _intervals(studies),
+        _per_model(studies, list(map(_seeds, studies))),
         _per_model(studies, [_ablation(study) for study in studies]),
         _per_model(studies, [_software(study.record) for study in studies]),
     ]
     return " ".join(filter(None, sentences))
+
+
+def _seeds(study: FinishedStudy) -> str:
+    if not study.other_seeds:
+        return ""
+    return (
+        f"The evaluation was repeated with {len(study.other_seeds) + 1} random seeds; scores and the limits "
+        "of their intervals are means over the seeds, and all else comes from the first."
+    )
 
 
 def _per_model(studies: Sequence[FinishedStudy], sentences: Sequence[str]) -> str:

@@ -25,6 +25,7 @@ from knndt.tracking.store import (
     CURRENT,
     KEY,
     ORDER,
+    OVER_SEEDS,
     ROLE,
     SHOWN,
     STUDIES,
@@ -59,7 +60,7 @@ SET_EXPERIMENT_TAG = """
     INSERT INTO experiment_tags (experiment_id, key, value) VALUES (?, ?, ?)
     ON CONFLICT (key, experiment_id) DO UPDATE SET value = excluded.value"""
 IS_OURS = f"run_uuid IN (SELECT run_uuid FROM tags WHERE key = '{KEY}')"
-OWN_TAGS = (KEY, VERSION, ORDER, STUDIES, SHOWN, CURRENT, COLOUR, "kind")
+OWN_TAGS = (KEY, VERSION, ORDER, STUDIES, SHOWN, CURRENT, OVER_SEEDS, COLOUR, "kind")
 
 _study_digest = cache(digest)
 _study_folder = cache(lambda *name: StudyName(*name).folder)

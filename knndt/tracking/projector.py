@@ -251,11 +251,11 @@ class Projector:
     def _find(self, experiment_id: str, study: str) -> dict[str, StoredRun]:
         """A study's runs by key. Where two writers each made one, both keep the same and remove the other."""
         kept: dict[str, StoredRun] = {}
-        twins = []
+        duplicates = []
         for run in sorted(self._store.find(experiment_id, study), key=lambda run: (not run.active, run.id)):
             if kept.setdefault(run.tags[KEY], run) is not run:
-                twins.append(run)
-        self._store.remove(twins)
+                duplicates.append(run)
+        self._store.remove(duplicates)
         return kept
 
     def _put(self, experiment_id: str, wanted: Sequence[Run], stored: dict[str, StoredRun]) -> list[str]:
@@ -266,14 +266,14 @@ class Projector:
         pairs = [(run, stored.get(run.tags[KEY])) for run in wanted]
         lacking = [
             # An ended run has its curves, and logging them at another time would add to their history.
-            (_without_history(run) if twin and twin.ended else run, twin)
-            for run, twin in pairs
-            if not (twin and self._is_whole(run, twin))
+            (_without_history(run) if old and old.ended else run, old)
+            for run, old in pairs
+            if not (old and self._is_whole(run, old))
         ]
         written = self._store.write(experiment_id, lacking)
         self._written.update(written)
         new_ids = {run.tags[KEY]: run_id for (run, _), run_id in zip(lacking, written, strict=True)}
-        return [twin.id if twin else new_ids[run.tags[KEY]] for run, twin in pairs]
+        return [old.id if old else new_ids[run.tags[KEY]] for run, old in pairs]
 
     def _put_once(
         self, experiment_id: str, study: str, wanted: Sequence[Run]

@@ -5,13 +5,25 @@ from collections.abc import Collection, Sequence
 from knndt.analysis.ranking import Ranking, rankings
 from knndt.analysis.seeds import pooled_scores
 from knndt.metric_names import loss_sign
+from knndt.reporting.leaderboard import with_spread
 from knndt.reporting.rank_diagram import rank_diagram
 from knndt.store.folder import FinishedStudy
 from knndt.store.privacy import without_rows
 from knndt.tracking import descriptions, runs, views
 from knndt.tracking.destination import Destination, digest
 from knndt.tracking.experiments import LEADERBOARD, Experiments, trials_of
-from knndt.tracking.store import COLOUR, CURRENT, KEY, NOTE, ORDER, SHOWN, SUPERSEDED, VERSION, Store
+from knndt.tracking.store import (
+    COLOUR,
+    CURRENT,
+    KEY,
+    NOTE,
+    ORDER,
+    OVER_SEEDS,
+    SHOWN,
+    SUPERSEDED,
+    VERSION,
+    Store,
+)
 
 
 def _best_first(study: FinishedStudy) -> tuple[bool, str, str, float]:
@@ -98,6 +110,12 @@ def _mark_runs(
     colours = {
         study.record.id: views.colour(int(places.trials), n) for n, study in enumerate(_each_seed(latest))
     }
+    pooled = {
+        one.record.id: with_spread(study, study.record.protocol.metric)
+        for study in latest
+        for one in _each_seed([study])
+        if study.other_seeds
+    }
     for folder in filter(destination.run_id, destination.workspace.folders_of(dataset)):
         rank = ranks.get(folder.record.id)
         shown = {SHOWN: "no" if rank is None else "yes", CURRENT: "yes" if folder.is_current else "no"}
@@ -105,5 +123,10 @@ def _mark_runs(
         for experiment_id, tags in ((places.leaderboard, shown | order), (places.ablations, shown)):
             found = store.find(experiment_id, folder.record.id)
             found = [run for run in found if run.tags.get("kind") != SUPERSEDED["kind"]]
+            mean = pooled.get(folder.record.id, "-")
+            if experiment_id == places.leaderboard and (
+                mean != "-" or any(OVER_SEEDS in run.tags for run in found)
+            ):
+                tags[OVER_SEEDS] = mean
             if stale := [run for run in found if run.active and not tags.items() <= run.tags.items()]:
                 store.tag_runs(stale, tags)

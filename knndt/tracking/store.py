@@ -20,6 +20,7 @@ STUDIES = "knndt.studies"  # the studies in a report
 BEST_OF_SIZE = "knndt.bestOfSize"  # on the best trial of each K or depth: among how many trials
 COLOUR = "mlflow.runColor"
 SHOWN = "leaderboard"  # yes or no: whether the study is its dataset and model's latest
+OVER_SEEDS = "over_seeds"  # the mean and SD of the score, where the config has several seeds
 CURRENT = "in_config"  # yes or no: whether the dataset's latest config still has the model
 SUPERSEDED = {"kind": "superseded", SHOWN: "no"}  # a study's run, once a larger budget has its own
 NOTE = "mlflow.note.content"
@@ -144,7 +145,7 @@ class Store(Protocol):
         """Empty if there is no such run."""
 
     def write(self, experiment_id: str, runs: Sequence[tuple[Run, StoredRun | None]]) -> list[str]:
-        """Create each run, or restore, complete and correct its stored twin. Returns their ids."""
+        """Create each run, or restore, complete and correct its stored version. Returns their ids."""
 
     def holds_artifacts(self, run: Run, stored: StoredRun) -> bool: ...
 

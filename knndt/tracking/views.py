@@ -12,7 +12,7 @@ from knndt.records.study import StudyRecord, Trial
 from knndt.reporting.labels import complexity_name
 from knndt.reporting.verdicts import baseline_warning, cautions, shown_metrics
 from knndt.store.folder import FinishedStudy
-from knndt.tracking.store import BEST_OF_SIZE, CURRENT, ORDER, SHOWN
+from knndt.tracking.store import BEST_OF_SIZE, CURRENT, ORDER, OVER_SEEDS, SHOWN
 
 EDITION = 2  # raise it to have stored leaderboards described anew
 # ui.js opens an experiment on whichever of these three it has.
@@ -145,6 +145,7 @@ def of_leaderboard(studies: Sequence[FinishedStudy]) -> dict[str, str | None]:
     external = ["external"] * any(study.checks.external for study in studies)
     columns = [
         *_columns("tags", ["scored_by", "better"]),
+        *_columns("tags", [OVER_SEEDS] * any(study.other_seeds for study in studies)),
         *_columns("metrics", ["score", "baseline", *familiar]),
         *_columns("tags", ["caution"] * any(warnings([study]) for study in studies)),
         *_columns("metrics", [*external, "score_low", "score_high"]),

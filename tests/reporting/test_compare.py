@@ -19,6 +19,7 @@ import knndt as api
 from knndt.analysis.comparison import difference
 from knndt.analysis.ranking import rank
 from knndt.reporting.closing import closing
+from knndt.reporting.methods import methods_paragraph
 from knndt.reporting.overall import ranking_verdict
 from knndt.reporting.rank_diagram import rank_diagram
 from knndt.reporting.terminal import show_blocks
@@ -71,6 +72,7 @@ def test_seeds_give_the_mean_the_spread_and_no_narrower_interval(home, alone):
     assert [one["scores"]["brier"] for one in entry["seeds"]] == list(scores["score"])
     assert np.ptp(entry["intervals"]["brier"]) == pytest.approx((scores["high"] - scores["low"]).mean())
     assert f"{scores['score'].mean():.3f} ± {scores['score'].std():.3f}" in compare(home, "--wide").output
+    assert "repeated with 3 random seeds" in methods_paragraph(Workspace.at(home).leaderboard(["seeded"]))
     gaps = [difference(run["knn"].stored, run["tree"].stored, "brier").value for run in alone]
     assert f"knn minus tree: {np.mean(gaps):.3f} " in compare(home, "seeded").output
 

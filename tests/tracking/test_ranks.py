@@ -1,6 +1,8 @@
 """The critical-difference diagram on MLflow's leaderboard."""
 
-from tests.tracking.stores import KNN, TREE, artifacts, experiment, of_kind, publish, study, told
+from statistics import fmean, stdev
+
+from tests.tracking.stores import KNN, TREE, artifacts, experiment, of_kind, publish, runs_in, study, told
 
 
 def test_the_leaderboard_shows_the_diagram_of_the_datasets_that_it_holds(own, tmp_path):
@@ -18,3 +20,17 @@ def test_the_leaderboard_shows_the_diagram_of_the_datasets_that_it_holds(own, tm
     told(own, "delete", "wine", "--yes")
     told(own, "compare", "--diagram", tmp_path / "ranks.svg")
     assert b"over 2 datasets" in shown() and (tmp_path / "ranks.svg").read_bytes().startswith(shown())
+
+
+def test_the_rows_of_several_seeds_show_their_mean_until_one_is_run_alone(own):
+    def shown():
+        rows = runs_in(own, "tags.kind = 'study' AND tags.model = 'knn' AND tags.leaderboard = 'yes'")
+        return [row.data.tags["over_seeds"] for row in rows]
+
+    study(own.workspace, seeds=[0, 1])
+    publish(own)
+    scores = [run.data.metrics["score"] for run in of_kind(own, "study", "knn")]
+    assert shown() == [f"{fmean(scores):.3f} ± {stdev(scores):.3f}"] * 2
+    study(own.workspace, seed=0)
+    publish(own)
+    assert shown() == ["-"]
