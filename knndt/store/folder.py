@@ -50,7 +50,7 @@ def read_record(kind: type[R], path: Path, mend: str = STUDY_MEND) -> R:
 
 def save_arrays(path: Path, arrays: dict[str, Any]) -> None:
     with replacing(path) as scratch:
-        np.savez(scratch, allow_pickle=False, **arrays)
+        np.savez_compressed(scratch, allow_pickle=False, **arrays)
 
 
 def load_arrays(path: Path) -> dict[str, np.ndarray]:

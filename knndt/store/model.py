@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+from zipfile import ZIP_DEFLATED
 
 import numpy as np
 import pandas as pd
@@ -139,7 +140,9 @@ def save_model(
     }
     with replacing(folder) as scratch:
         (scratch / "data").mkdir(parents=True)
-        skops.io.dump(pipeline, scratch / "data" / "pipeline.skops")
+        skops.io.dump(
+            pipeline, scratch / "data" / "pipeline.skops", compression=ZIP_DEFLATED, compresslevel=1
+        )
         for name, text in files.items():
             (scratch / name).write_text(text, encoding="utf-8")
 

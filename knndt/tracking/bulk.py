@@ -70,7 +70,7 @@ def _new_id(experiment_id: str, run: Run) -> str:
     """Always the same for the same run, so that a second writer, or a second try, adds nothing."""
     if "trial" in run.tags:
         # Neighbouring ids keep a batch in a few pages of each index. Short, as 150 rows and keys repeat one.
-        return f"{_study_digest(experiment_id + run.tags['study'])[:11]}{int(run.tags['trial']):05x}"
+        return f"{_study_digest(experiment_id + run.tags['study'])[:10]}{int(run.tags['trial']):03x}"
     if run.tags[KEY].startswith("study/"):
         experiment_id = "1"  # people note these ids, so they outlast a rebuild that numbers experiments anew
     return digest(experiment_id + run.tags["study"] + run.tags[KEY])

@@ -112,7 +112,7 @@ def _delete_runs(destination: Destination, folders: Sequence[StudyFolder], unreg
 def locate_run(destination: Destination, run_id: str) -> tuple[StudyFolder, str, int]:
     """The study behind a run; then "trial" and its number, or "study" and the number of its trials."""
     tags: dict[str, str] = {}
-    if re.fullmatch(r"[0-9a-f]{16,32}", run_id) and not destination.is_missing:
+    if re.fullmatch(r"[0-9a-f]{13,32}", run_id) and not destination.is_missing:
         with opened(destination) as store:
             tags = store.run_tags(run_id)
     if not tags:

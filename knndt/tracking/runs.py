@@ -40,6 +40,7 @@ from knndt.tracking.store import (
 PICTURE = "curves.svg"
 CHECKS = "knndt.checks"  # makes a run out of date when its checks change
 REPORTS = "reports"  # stands for the study in a report's tags
+ABLATION_CURVE_STEP = 2  # there is a run per column, and each point is a row in the store
 # MLflow's limits.
 LONGEST_NAME = 250
 LONGEST_VALUE = 6000
@@ -88,10 +89,11 @@ def _for_reading(metrics: Scores) -> Scores:
     return {name: float(f"{value:.4g}") for name, value in metrics.items()}
 
 
-def _series(curves: Curves) -> dict[str, list[float]]:
+def _series(curves: Curves, step: int = 1) -> dict[str, list[float]]:
     """Curves as pairs of metrics, which MLflow's charts can overlay for any choice of runs."""
     if "roc" not in curves:
         return {f"curve/{axis}": curves[axis] for axis in ("actual", "predicted")}
+    curves = {name: points[::step] for name, points in curves.items()}
     rates, recalls = (np.linspace(0, 1, len(curves[name])).tolist() for name in ("roc", "pr"))
     return {
         "curve/false_positive_rate": [0.0, *rates],
@@ -262,7 +264,18 @@ def _of_ablation(ablation: Ablation, rank: int, study: FinishedStudy, places: Pl
         _milliseconds(result.finished),
     )
     picture = partial(curves_svg, ablation.curves, ablation.scores, record, name)
-    return _versioned(Run(name, tags, end, end, {}, metrics, {PICTURE: picture}, _series(ablation.curves)))
+    return _versioned(
+        Run(
+            name,
+            tags,
+            end,
+            end,
+            {},
+            metrics,
+            {PICTURE: picture},
+            _series(ablation.curves, ABLATION_CURVE_STEP),
+        )
+    )
 
 
 def of_report(studies: Sequence[FinishedStudy], html: str) -> Run:

@@ -171,8 +171,8 @@ def save_artifacts(artifacts: Mapping[str, Artifact], folder: str) -> None:
     for name, source in artifacts.items():
         path = Path(folder, name)
         path.parent.mkdir(parents=True, exist_ok=True)
-        if isinstance(source, Path) and source.suffix == ".html":
-            # The report is large, and redrawn if it is damaged. Other files are worth a true copy.
+        if isinstance(source, Path) and source.suffix in (".html", ".svg"):
+            # These are large, and redrawn if they are damaged. Other files are worth a true copy.
             link_or_copy(source, path)
             continue
         path.unlink(missing_ok=True)  # it may be a link to a study's own file
