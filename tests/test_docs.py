@@ -15,6 +15,7 @@ from tests.tables import clinic
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+WITHOUT_EXAMPLES = {"architecture", "intervals", "performance", "quality"}  # methods and measurements
 pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -30,23 +31,28 @@ def write_patients():
     clinic(80, seed=1).rename(columns={"target": "outcome"}).to_csv("other_hospital.csv", index=False)
 
 
-@pages
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if page.stem not in WITHOUT_EXAMPLES], ids=lambda page: page.name
+)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", [*sys.path])
     write_patients()
-    names = {}
+    names, examples = {}, 0
     for language, code in blocks(page):
         assert language in ("python", "sh", "yaml", "console", "text")
         if file := re.match(r"# (\S+\.(py|yaml))\n", code):
             Path(file[1]).write_text(code)
         elif language == "python":
             exec(code, names)
+            examples += 1
         elif language == "sh":
             for line in code.splitlines():
                 program, *words = shlex.split(line, comments=True)
                 ran = knndt(*words)
                 assert (program, ran.status) == ("knndt", 0), ran.errors
+                examples += 1
+    assert examples
 
 
 @pages
