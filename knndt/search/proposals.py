@@ -28,7 +28,7 @@ class _ManyAtOnce(TPESampler):
     def infer_relative_search_space(self, *_: Any, **__: Any) -> dict[str, BaseDistribution]:
         return self._joint
 
-    def _compute_acquisition_func(self, samples: dict[str, np.ndarray], *models: Any) -> np.ndarray:  # type: ignore[override]
+    def _compute_acquisition_func(self, samples: dict[str, np.ndarray], *models: Any) -> np.ndarray:
         promise = super()._compute_acquisition_func(samples, *models)
         for place, best in enumerate(promise.reshape(-1, DRAWS_PER_PROPOSAL).argmax(axis=1)):
             row = place * DRAWS_PER_PROPOSAL + best
