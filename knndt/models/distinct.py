@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from knndt.kernels import BORROWING, kernel
-from knndt.models.base import TrainingRows
+from knndt.models.base import TrainingRows, read_only
 from knndt.models.knn.screening import arrange_in_tiles
 
 SAMPLE_ROWS = 4_000
@@ -59,14 +59,17 @@ def distinct_rows(rows: TrainingRows) -> DistinctRows:
 
 def _hash_order(rows: TrainingRows) -> tuple[np.ndarray, np.ndarray]:
     """The order by a hash of the features, then by target; and the places in it where a hash repeats."""
-    bits = rows.X.view(np.uint64)
-    bits.flags.writeable = False  # or Numba would compile the kernel once for each kind of array
+    bits = read_only(rows.X).view(np.uint64)
     hashes = np.empty(len(bits), np.uint64)
     _fill_hashes(bits, hashes)
     order = hashes.argsort()
     ascending = hashes[order]
-    repeats = np.flatnonzero(ascending[1:] == ascending[:-1]) + 1
-    return np.lexsort((rows.y, hashes)) if len(repeats) else order, repeats
+    is_repeat = np.zeros(len(order) + 1, bool)
+    np.equal(ascending[1:], ascending[:-1], out=is_repeat[1:-1])
+    if len(tied := (is_repeat[:-1] | is_repeat[1:]).nonzero()[0]):
+        copies = order[tied]
+        order[tied] = copies[np.lexsort((copies, rows.y[copies], ascending[tied]))]
+    return order, is_repeat.nonzero()[0]
 
 
 @kernel(**BORROWING)
