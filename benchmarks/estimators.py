@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import scale
 from sklearn.tree import DecisionTreeClassifier
+from threadpoolctl import threadpool_limits
 
 from benchmarks.measuring import DATA, Row, best_time, faster, shown, synthetic
 from benchmarks.real_tables import FILES, dataset, real_table
@@ -83,7 +84,8 @@ def linear_ladders():
 
     for name in ("ecoli", "bank", "letter"):
         X, y = real_table(name)
-        times = (best_time(partial(fit, scale(X), y), 0.1) for fit in (ours, peer))
+        with threadpool_limits(1):
+            times = [best_time(partial(fit, scale(X), y), 0.1) for fit in (ours, peer)]
         yield faster(f"linear model, {len(PENALTIES)} penalties, {name}", *times)
 
 

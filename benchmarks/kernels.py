@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler, scale
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from threadpoolctl import threadpool_limits
 
-from benchmarks.measuring import Row, as_frame, best_time, faster, shown, synthetic
+from benchmarks.measuring import Row, as_frame, at_most, best_time, faster, synthetic
 from benchmarks.real_tables import FILES, REGRESSION_FILES, dataset, encoded, real_table
 from knndt import KNNClassifier, TreeClassifier, TreeRegressor
 from knndt.analysis.ablation import Ablator, winners_to_refit
@@ -35,7 +35,7 @@ KNN_GRID = {
     "scaler": "standard",
 }
 TREE_GRID = {"max_depth": {"low": 1, "high": 25}, "cost": ["gini", "entropy"], "min_samples_leaf": LEAVES}
-PEER_SAMPLE = {"credit.g": 24, "bank": 12, "magic04": 6}  # of each grid's configurations
+PEER_SAMPLE = {"credit.g": 24, "bank": 10, "magic04": 4}  # of each grid's configurations
 
 
 def planned(table, name, grid, **keys):
@@ -101,19 +101,15 @@ def computing_seconds(plan, jobs):
 
 def scaling():
     for name in ("knn", "tree"):
-        plan = planned(dataset(*FILES["credit.g"]), name, {}, evaluation="nested", cv={})
-        two, one = (computing_seconds(plan, jobs) for jobs in (2, 1))
+        plan = planned(dataset(*FILES["credit.g"]), name, {}, evaluation="nested")
+        two, one = (min(computing_seconds(plan, jobs) for _ in range(2)) for jobs in (2, 1))
         yield faster(f"{name} search, nesting and ablation, credit.g, 2 jobs against 1", two, one, 1.7)
     table = synthetic_dataset(1_000)
-    plans = (planned(table, "knn", KNN_GRID | {"k": {"high": high}}) for high in (20, 200))
-    yield growth("ten times the trials (K to 200, against 20)", *map(grid_seconds, plans), 10)
-    plans = (planned(synthetic_dataset(rows), "tree", TREE_GRID) for rows in (5_000, 50_000))
-    yield growth("ten times the rows (tree grid, 50,000 against 5,000)", *map(grid_seconds, plans), 12.7)
-
-
-def growth(work, small, large, most):
-    return Row(
-        work, shown(large), shown(small), f"{large / small:.1f}× the time", f"{most}×", large <= most * small
+    plans = (planned(table, "knn", KNN_GRID | {"k": {"high": high}}) for high in (200, 20))
+    yield at_most("ten times the trials (K to 200, against 20)", *map(grid_seconds, plans), "× the time", 10)
+    plans = (planned(synthetic_dataset(rows), "tree", TREE_GRID) for rows in (50_000, 5_000))
+    yield at_most(
+        "ten times the rows (tree grid, 50,000 against 5,000)", *map(grid_seconds, plans), "× the time", 12.7
     )
 
 
@@ -149,13 +145,15 @@ def tree_fits():
 
 
 def knn_seconds(distance, X, y):
-    """A fifth of the rows are queries. scikit-learn gets the better of one and two jobs."""
+    """A fifth of the rows are queries. scikit-learn gets the best of one thread, its default and two jobs."""
     X, queries, y, _ = train_test_split(scale(X), y, test_size=0.2, random_state=0)
     models = (
         KNNClassifier(15, distance),
         *(KNeighborsClassifier(15, metric=distance, n_jobs=n) for n in (1, 2)),
     )
     ours, *peers = (best_time(partial(fit_and_predict, model, X, y, queries), 0.1) for model in models)
+    with threadpool_limits(1):  # on a busy machine, its threads spend their time waiting for each other
+        peers.append(best_time(partial(fit_and_predict, models[1], X, y, queries), 0.1))
     return ours, min(peers)
 
 
