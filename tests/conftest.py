@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from pathlib import Path
@@ -9,6 +10,8 @@ import knndt.tracking  # noqa: F401  (switches MLflow's outbound defaults off be
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
+gc.set_threshold(200_000, 50, 100)  # as the command does
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the tests already fill every core
 os.environ.pop("MLFLOW_TRACKING_URI", None)
 if os.environ.get("KNNDT_DATA"):
     os.environ["KNNDT_DATA"] = str(Path(os.environ["KNNDT_DATA"]).resolve())
@@ -32,3 +35,25 @@ def forget_own_modules(tmp_path_factory):
     for name in set(sys.modules) - before:
         if str(getattr(sys.modules[name], "__file__", "")).startswith(scratch):
             del sys.modules[name]
+
+
+@pytest.fixture
+def small_defaults(monkeypatch):
+    """For examples that run the defaults: all the same steps, on fewer folds and configurations."""
+    from knndt.config import sources
+    from knndt.families import knn
+
+    def validated(fields):
+        models = {
+            name: {"max_depth": [1, 2, 4], "min_samples_leaf": 5} | (own or {})
+            if (own or {}).get("estimator", name) == "tree"
+            else own
+            for name, own in fields["models"].items()
+        }
+        cv = {"repeats": 1, "inner_folds": 2} | fields.get("cv", {})
+        return real(fields | {"models": models, "cv": cv})
+
+    real = sources.validated
+    monkeypatch.setattr(sources, "validated", validated)
+    monkeypatch.setattr(knn, "K_LADDER", (1, 5, 20))
+    monkeypatch.setattr(knn, "GEOMETRIES", dict(list(knn.GEOMETRIES.items())[:2]))

@@ -45,7 +45,7 @@ def wait_until(process, due):
         with suppress(FileNotFoundError):  # a scratch folder went while it was being searched
             if due():
                 return True
-        time.sleep(0.002)
+        time.sleep(0.01)
     return False
 
 

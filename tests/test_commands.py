@@ -222,11 +222,11 @@ def test_a_dry_run_prints_the_plan_and_writes_nothing(tmp_path):
     [
         ("run nowhere.csv", "There is no file"),
         ("run iris --target specis", "Did you mean 'species'?"),
-        ("run iris wine --set models.knn.k=0", "models.knn"),
+        ("run iris --set models.knn.k=0", "models.knn"),
         ("run iris --set ablation", "KEY=VALUE"),
         ("run iris --model forest", "Choose from: knn, tree"),
         ("run iris iris", "own `name`"),
-        ("run iris one_class.csv", "one"),
+        ("run one_class.csv", "one"),
         ("compare", "No search has finished"),
         ("export iris -o out", "No search has finished"),
         ("export -o out", "either a dataset"),

@@ -2,8 +2,11 @@ import os
 import resource
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
+import time
+from contextlib import suppress
 
 import pytest
 
@@ -13,8 +16,19 @@ from tests.crashes import kill_when, knndt_run, mlflow_runs, outcome, start, wai
 from tests.shell import SMALL, knndt
 from tests.tables import clinic, quick
 
-STUDY = ["wine", "--model", "knn", "--set", "models.knn.k={high: 6}"]
-LONG_STUDY = ["breast_cancer", "--model", "knn", "--trials", "2000"]
+SPACE = (
+    "models.knn={k: {high: 9}, distance: [euclidean, manhattan], similarity: constant, scaler: [none, rank]}"
+)
+STUDY = ["wine", "--model", "knn", "--set", SPACE]
+LONG_STUDY = [
+    "wine",
+    "--model",
+    "linear",
+    "--trials",
+    "50000",
+    "--set",
+    "models.linear.penalty={low: 0.1, high: 9.0}",
+]
 
 
 @pytest.fixture(scope="module")
@@ -67,12 +81,19 @@ def test_finished_steps_are_not_redone(tmp_path):
     assert quick(clinic(), model="knn", workspace=tmp_path).stored.result.outer_params == expected
 
 
-def test_a_long_study_shows_its_trials_refuses_its_twin_and_stops_on_ctrl_c(tmp_path):
+def logged_trials(workspace):
+    with suppress(sqlite3.OperationalError):  # it has no tables yet
+        time.sleep(0.1)
+        return len(mlflow_runs(workspace)) if (workspace / "mlflow.db").exists() else 0
+    return 0
+
+
+def test_a_long_study_shows_its_trials_refuses_a_second_run_and_stops_on_ctrl_c(tmp_path):
     process = start(tmp_path, LONG_STUDY)
     try:
-        assert wait_until(process, lambda: len(list(tmp_path.rglob("*.svg"))) > 5 and mlflow_runs(tmp_path))
-        twin = knndt("run", *LONG_STUDY, "--workspace", tmp_path)
-        assert twin.status == 2 and "running in another process" in twin.errors
+        assert wait_until(process, lambda: logged_trials(tmp_path) > 5)
+        second = knndt("run", *LONG_STUDY, "--workspace", tmp_path)
+        assert second.status == 2 and "running in another process" in second.errors
         os.killpg(process.pid, signal.SIGINT)
         errors = process.communicate(timeout=30)[1]
     finally:
@@ -101,7 +122,7 @@ def test_a_full_disk_gets_a_clear_error_and_damages_nothing(tmp_path, unbroken):
 
 
 def test_a_read_only_workspace_gets_a_clear_error_and_can_still_be_read(tmp_path):
-    knndt_run(tmp_path, ["iris", *SMALL])
+    quick("iris", workspace=tmp_path)
     # Root ignores permissions until it gives that power up.
     as_a_user = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
 

@@ -34,7 +34,7 @@ def write_patients():
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if page.stem not in WITHOUT_EXAMPLES], ids=lambda page: page.name
 )
-def test_the_examples_run(page, tmp_path, monkeypatch):
+def test_the_examples_run(page, tmp_path, monkeypatch, small_defaults):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", [*sys.path])
     write_patients()

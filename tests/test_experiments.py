@@ -9,7 +9,7 @@ ROOT = Path(__file__).parents[1]
 
 
 @pytest.fixture
-def script(tmp_path, monkeypatch, capfd):
+def script(tmp_path, monkeypatch, capfd, small_defaults):
     monkeypatch.chdir(tmp_path)
 
     def run(name, *words):

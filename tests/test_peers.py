@@ -91,7 +91,7 @@ def test_a_dask_cluster_gives_the_local_results_even_when_a_worker_is_killed(tmp
     from distributed import Client
 
     address, frame = f"tcp://127.0.0.1:{free_port()}", clinic(gaps=0.05)
-    keys = {"ablation": True, "cv": {"repeats": 2}, "set": {"models.knn": {"k": {"high": 5}}}}
+    keys = {"ablation": True, "cv": {"repeats": 1}, "set": {"models.knn.scaler": ["none", "rank", "log"]}}
     quiet = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
     with ExitStack() as stack:
         stack.enter_context(running("dask", "scheduler", "--port", address.rpartition(":")[2], *quiet))

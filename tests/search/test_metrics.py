@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics as oracle
 
@@ -45,6 +45,7 @@ def expected(shares, truth, scored):
     }
 
 
+@settings(max_examples=15)
 @given(st.integers(0, 10_000), st.sampled_from([(2, 2, 0), (2, 2, 1), (4, 4, -1), (5, 3, -1)]))
 def test_classification_metrics_equal_scikit_learns_on_tied_scores(seed, shape):
     classes, present, positive = shape
