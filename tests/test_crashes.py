@@ -16,9 +16,7 @@ from tests.crashes import kill_when, knndt_run, mlflow_runs, outcome, start, wai
 from tests.shell import SMALL, knndt
 from tests.tables import clinic, quick
 
-SPACE = (
-    "models.knn={k: {high: 9}, distance: [euclidean, manhattan], similarity: constant, scaler: [none, rank]}"
-)
+SPACE = "models.knn={k: {high: 9}, distance: euclidean, similarity: constant, scaler: [none, rank, log]}"
 STUDY = ["wine", "--model", "knn", "--set", SPACE]
 LONG_STUDY = [
     "wine",
