@@ -21,7 +21,7 @@
   const fetched = {};
   const showing = {}; // by experiment: the view whose state MLflow last read
 
-  // The state that knndt saved for a view, as JSON. Views that users saved have a date, and are left to MLflow.
+  // The state that knndt saved for a view, as JSON. Views that users saved are left to MLflow.
   function saved(experiment, view) {
     if (!(Date.now() - fetched[experiment]?.at < FRESH_MILLISECONDS)) {
       const request = new XMLHttpRequest();
@@ -35,7 +35,8 @@
       fetched[experiment] = { at: Date.now(), tags };
     }
     const tag = fetched[experiment].tags.find(({ key }) => key === `mlflow.sharedViewState.${view}`);
-    return tag?.value.includes('"createdAt": 0,') ? JSON.parse(tag.value).state : undefined;
+    if (tag?.value.includes('"createdAt": 0,')) return JSON.parse(tag.value).state;
+    return tag?.value.includes('"uuid": "knndt"') ? tag.value : undefined; // an older MLflow's is the bare state
   }
 
   function address() {
