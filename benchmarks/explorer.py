@@ -1,7 +1,4 @@
-"""The trial explorer with 20,000 trials: what its page costs to make, and how quickly it answers.
-
-python -m benchmarks.explorer
-"""
+"""The trial explorer with 20,000 trials: what its page costs to make, and how quickly it answers."""
 
 import shutil
 import tempfile
@@ -12,6 +9,7 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 
 import knndt
+from benchmarks.measuring import Row, shown
 from knndt.reporting.explorer import render_explorer
 from knndt.store.workspace import Workspace
 
@@ -49,18 +47,19 @@ def large_study(folder):
     return study
 
 
-def main():
+def explorer():
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as driver:
         study, file = large_study(folder), Path(folder, "explorer.html")
         start = time.process_time()
         file.write_text(render_explorer(study), encoding="utf-8")
         seconds = time.process_time() - start
-        print(f"{TRIALS:,} trials: {file.stat().st_size / 1e6:.1f} MB, made in {seconds:.2f} s")
+        work = f"the explorer, {TRIALS:,} trials"
+        yield Row(f"{work}: make", shown(seconds), "", f"{file.stat().st_size / 1e6:.1f} MB")
         page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.goto(file.as_uri())
         page.locator("tbody input").first.wait_for()
         ready = "async root => { await root.explorer.scatter.drawing; return performance.now(); }"
-        print(f"open: {page.locator('.explorer').evaluate(ready):.0f} ms")
+        yield Row(f"{work}: open", shown(page.locator(".explorer").evaluate(ready) / 1000), "", "")
         actions = {
             "sort": (page.get_by_role("button", name="ROC AUC"), [None] * 3),
             "pick": (page.locator("tbody input").last, [None] * 3),
@@ -68,8 +67,5 @@ def main():
             "filter": (page.get_by_label("K from"), ["2", "3", "1"]),
         }
         for name, (control, values) in actions.items():
-            print(f"{name}: {np.median([control.evaluate(TIMED, value) for value in values]):.0f} ms")
-
-
-if __name__ == "__main__":
-    main()
+            milliseconds = np.median([control.evaluate(TIMED, value) for value in values])
+            yield Row(f"{work}: {name}", shown(milliseconds / 1000), "", "")

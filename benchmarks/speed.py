@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import commands, estimators, kernels, readers, server, studies, suites
+from benchmarks import commands, estimators, explorer, kernels, readers, server, studies, suites
 from benchmarks.measuring import HEADER
 
 PARTS = {
@@ -24,6 +24,7 @@ PARTS = {
         estimators.larger_inputs,
         estimators.calibration,
         readers.readers,
+        explorer.explorer,
         studies.first_run,
         kernels.scaling,
         studies.growth,

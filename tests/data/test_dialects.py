@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from knndt.data.loading import load_dataset
 from knndt.data.new_rows import read_new_rows
 from knndt.data.options import DataOptions
+from tests.tables import clinic
 
 WORDS = [
     "None",
@@ -107,3 +108,12 @@ def test_any_dialect_reads_back_exactly(seed, dialect):
         ]
     assert found == columns
     np.testing.assert_array_equal(again, dataset.features)
+
+
+def test_backticks_and_tildes_are_no_quotation_marks(tmp_path):
+    frame = clinic(30).rename(columns={"signal": "`a` ~b~"}).replace({"yes": 'the "ill"'})
+    frame.to_csv(tmp_path / "odd.csv", index=False)
+    assert (
+        load_dataset(DataOptions(source=str(tmp_path / "odd.csv"))).hash
+        == load_dataset(DataOptions(), frame).hash
+    )

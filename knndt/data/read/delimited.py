@@ -44,7 +44,8 @@ def _sample(text: str) -> str:
     # The library's time grows with the square of a line's length.
     lines = [line[:_SAMPLE_WIDTH].rstrip("\n") + "\n" for line in islice(filled, _SAMPLE_LINES)]
     longest = max(map(len, lines), default=1)
-    return "".join(lines[: _SAMPLE_CHARACTERS // longest]) or ","
+    # The library would take these two for quotation marks, and then be unable to decide.
+    return "".join(lines[: _SAMPLE_CHARACTERS // longest]).replace("`", "x").replace("~", "x") or ","
 
 
 def _rows(text: str, parse: Callable[..., Any]) -> Iterator[tuple[int, list[str]]]:
