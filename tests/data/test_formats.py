@@ -129,6 +129,22 @@ def test_separator_and_encoding_can_be_declared(load, clinic):
     assert dataset.summary.features[2].levels == ["Москва", "Омск", "(missing)"]
 
 
+@pytest.mark.parametrize(
+    ("cities", "encoding"),
+    [(["Москва", "Омск"], "cp1251"), (["Αθήνα", "Πάτρα"], "cp1253"), (["北京市", "上海市"], "gbk")],
+)
+def test_another_script_is_refused_rather_than_garbled(load, clinic, cities, encoding):
+    text = joined(lines(clinic.replace(["Köln", "São Paulo"], cities)))
+    with pytest.raises(UserError, match=r"data\.encoding"):
+        load(text.encode(encoding))
+
+
+def test_a_guessed_code_page_is_named_with_a_word_to_check(load, clinic):
+    text = joined(lines(clinic.replace({"Köln": "Wrocław", "São Paulo": "Kraków"})))
+    notes = [" ".join(load(text.encode(encoding)).summary.notes) for encoding in ("cp1250", "utf-8")]
+    assert "If 'Wroc³aw' is garbled" in notes[0] and "garbled" not in notes[1]
+
+
 def test_r_row_numbers_without_a_heading_shift_no_column(load, clinic):
     header, *rows = lines(clinic)
     dataset = load(joined([header, *(f'"{number}",{row}' for number, row in enumerate(rows, 1))]))

@@ -9,20 +9,18 @@ from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
-import chardet
 import pyarrow as pa
 
 from knndt.data import limits
 from knndt.data.options import DataOptions
 from knndt.data.read import statistical, workbook
 from knndt.data.read.arff import is_arff, read_arff
+from knndt.data.read.decoding import decoded
 from knndt.data.read.delimited import read_delimited
 from knndt.data.read.grid import Grid
 from knndt.data.read.table import RawTable, from_frame
 from knndt.errors import UserError, listing
 
-# Left to choose among all code pages, the library takes short Western files for Asian or Arabic ones.
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _NO_TABLE = re.compile(
     r"(^|/)(\.[^./]|__MACOSX|readme|licen[cs]e|index$)|\.(names|md|pdf|docx?|html?|zip)$", re.IGNORECASE
 )
@@ -54,10 +52,15 @@ def _read(path: Path, options: DataOptions, find_table: Callable[[Grid], RawTabl
         return _read_parquet(path)
     if suffix in statistical.READERS:
         return statistical.read_statistical(path, options.encoding)
-    text = _read_text(path, options.encoding)
+    text, notes = decoded(
+        _unpack(path) if suffix == ".gz" else path.read_bytes(), options.encoding, path.name
+    )
     if is_arff(text) or suffix == ".arff":
-        return read_arff(text)
-    return find_table(read_delimited(text, options.separator))
+        table = read_arff(text)
+    else:
+        table = find_table(read_delimited(text, options.separator))
+    table.notes += notes
+    return table
 
 
 def _read_zip(path: Path, options: DataOptions, find_table: Callable[[Grid], RawTable]) -> RawTable:
@@ -92,17 +95,3 @@ def _unpack(path: Path) -> bytes:
         limits.check_bytes(file.seek(limits.MOST_BYTES + 1))  # measures it without holding it
         file.seek(0)
         return file.read()
-
-
-def _read_text(path: Path, encoding: str | None) -> str:
-    data = _unpack(path) if path.suffix.lower() == ".gz" else path.read_bytes()
-    encoding = (
-        encoding or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]
-    )
-    try:
-        return data.decode(encoding or "utf-8")
-    except (UnicodeError, LookupError) as error:
-        raise UserError(
-            f"'{path.name}' is not text that can be read ({error}). "
-            "Save it as CSV, xlsx or another format that is read, or set data.encoding."
-        ) from error
