@@ -15,7 +15,7 @@ from knndt.models.predictions import Predictions
 from knndt.records import MEMBERS, Params
 from knndt.search.anatomy import input_names, recipe_of
 from knndt.search.recipe import answers
-from knndt.steps.decide import Threshold
+from knndt.steps.decide import RULE, Threshold
 
 if TYPE_CHECKING:  # it loads Optuna, which predicting does not need
     from knndt.search.plan import StudyPlan
@@ -70,6 +70,20 @@ def threshold_of(pipeline: Pipeline) -> float | None:
     """From where on the positive class is predicted, if the config asked for a threshold."""
     [ending] = getattr(getattr(pipeline[-1], "estimator_", None), "endings_", [[]])
     return next((step.threshold_ for step in ending if isinstance(step, Threshold)), None)
+
+
+def threshold_cautions(plan: "StudyPlan", pipeline: Pipeline) -> list[str]:
+    """The held-out rates are means over the folds' thresholds, so they can hide a useless final one."""
+    if not isinstance(rule := plan.learner.fixed.get(RULE), dict):
+        return []
+    decided = recipe_of(pipeline).predict(plan.problem.features)
+    if np.ptp(decided):
+        return []
+    [(measure, rate)], side = rule.items(), "positive" if decided[0] == plan.problem.positive else "negative"
+    return [
+        f"The final {plan.record.model} model calls every row {side}, as none of its risks gives a {measure} "
+        f"near {100 * rate:g}%. Use another model, or another threshold."
+    ]
 
 
 def explained(plan: "StudyPlan", params: Params, pipeline: Pipeline) -> Explanation | None:

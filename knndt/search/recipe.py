@@ -15,6 +15,7 @@ from sklearn.base import BaseEstimator, RegressorMixin, clone
 from knndt.models.base import Settings, SharedClassifier, SharedRegressor, TrainingRows
 from knndt.models.predictions import Predictions
 from knndt.search.preparation import NamedSteps, Prepared, is_ours, transformed, unshared
+from knndt.steps.decide import ChosenThreshold
 
 PUBLIC_METHODS = ("fit", "predict", "predict_proba")
 
@@ -47,6 +48,8 @@ class Recipe(BaseEstimator):
         ]
         if any(hasattr(step, "fit") for ending in self.endings_ for step in ending):
             self._fit_endings(start)
+        if any(isinstance(step, ChosenThreshold) for ending in self.endings_ for step in ending):
+            self._adjust_thresholds(start.rows)
         return self
 
     def predict_many(self, prepared: np.ndarray, decide: bool = True) -> Iterator[Predictions]:
@@ -83,6 +86,14 @@ class Recipe(BaseEstimator):
             own = Predictions(np.concatenate([piece.values for piece in pieces]), decisions)
             for step in ending:
                 own = (step.fit(own, truth) if hasattr(step, "fit") else step).transform(own)
+
+    def _adjust_thresholds(self, rows: TrainingRows) -> None:
+        each = self._unfinished(transformed(self.before_, rows.X))
+        for own, ending in zip(each, self.endings_, strict=False):
+            for step in ending:
+                if isinstance(step, ChosenThreshold):
+                    step.adjust(own, rows.y)
+                own = step.transform(own)
 
 
 class RegressionRecipe(RegressorMixin, Recipe):

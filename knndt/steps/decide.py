@@ -32,16 +32,32 @@ class ChosenThreshold(Threshold):
         self.rate = rate
 
     def fit(self, predictions: Predictions, y: np.ndarray) -> Self:
-        # Specificity is the sensitivity to the other class, along the other way.
-        sign = 1 if self.measure == "sensitivity" else -1
-        risks = sign * predictions.values[:, self.positive]
-        own = np.sort(risks[(y == self.positive) == (sign == 1)])
+        sign, risks, to_find = self._as_sensitivity(predictions, y)
+        own = np.sort(risks[to_find])
         # A new row falls below the k-th of n with the chance k / (n + 1).
         last_kept = own[np.clip(round((1 - self.rate) * (len(own) + 1)), 1, len(own)) - 1]
         beyond = risks[risks < last_kept]
         edge = sign * (last_kept + beyond.max()) / 2 if len(beyond) else float(sign == -1)
         self.threshold_ = float(edge)
         return self
+
+    def adjust(self, of_training_rows: Predictions, y: np.ndarray) -> None:
+        """The models that `fit` saw had other risks than the one that will be used.
+
+        If that has only a few, as a small tree does, the threshold can pass them all, and every row would get
+        one answer. It is then moved past the lowest risk, provided that this comes nearer to `rate`.
+        """
+        sign, risks, to_find = self._as_sensitivity(of_training_rows, y)
+        levels, was_meant_for_all = np.unique(risks), self.threshold_ == float(sign == -1)
+        if was_meant_for_all or len(levels) < 2 or levels[0] < sign * self.threshold_:
+            return
+        if abs(np.mean(risks[to_find] > levels[0]) - self.rate) < 1 - self.rate:
+            self.threshold_ = float(sign * levels[:2].mean())
+
+    def _as_sensitivity(self, predictions: Predictions, y: np.ndarray) -> tuple[int, np.ndarray, np.ndarray]:
+        """Specificity is the sensitivity to the other class, with the risks' sign turned."""
+        sign = 1 if self.measure == "sensitivity" else -1
+        return sign, sign * predictions.values[:, self.positive], (y == self.positive) == (sign == 1)
 
 
 def build(context: Context, threshold_rule: Any) -> Threshold | None:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from sklearn.pipeline import Pipeline
+
 from knndt.analysis.ablation import Ablator, winners_to_refit
 from knndt.analysis.boundaries import decision_boundaries, telling_columns
 from knndt.analysis.edges import edge_notes
@@ -16,7 +18,7 @@ from knndt.records import MEMBERS, Params, Scores
 from knndt.records.results import Ablation, Estimate, Result
 from knndt.records.study import Candidate, Trial
 from knndt.reporting.progress import Progress
-from knndt.search.final import explained, fit_pipeline, threshold_of
+from knndt.search.final import explained, fit_pipeline, threshold_cautions, threshold_of
 from knndt.search.metrics import as_curves
 from knndt.search.nesting import inner_searches
 from knndt.search.plan import StudyPlan
@@ -51,7 +53,8 @@ class Study:
         with self.progress.bar(plan.record.label, "final model"):
             forest = self._start_forest() if ablated else None  # it grows while the model is saved
             estimates = headline.model.estimates()
-            explanation, threshold = self._store_model(best.params, estimates, files)
+            pipeline = fit_pipeline(plan, best.params)
+            explanation = self._store_model(pipeline, best.params, estimates, files)
             importances = column_importances(plan, headline, ablated, forest, self.workers)
             save_arrays(files.held_out, vars(headline.model.held_out))
             # A mean's members have figures like this, in their own study.
@@ -67,7 +70,7 @@ class Study:
             best_params=best.params,
             cv=best.scores,
             headline=estimates,
-            threshold=threshold,
+            threshold=threshold_of(pipeline),
             samples=headline.model.samples,
             curves=as_curves(plan.problem, headline.model.curves),
             baseline=headline.baseline.scores,
@@ -82,7 +85,7 @@ class Study:
             tree=explanation.diagram,
             smallest_leaf=explanation.fewest_rows,
             notes=edge_notes(plan, best.params, ties) + ablation_notes,
-            cautions=probe_cautions(plan, best.params, headline.model),
+            cautions=probe_cautions(plan, best.params, headline.model) + threshold_cautions(plan, pipeline),
             finished=datetime.now(UTC),
         )
         write_config(files.config, winner_config(FinishedStudy(self.folder, plan.record, result, files)))
@@ -152,14 +155,12 @@ class Study:
         return [Ablation(**fields) for fields in steps.values("ablation")], []
 
     def _store_model(
-        self, params: Params, scores: dict[str, Estimate], files: ResultFiles
-    ) -> tuple[Explanation, float | None]:
-        """Fit on all the rows. Return the model in words, and its threshold."""
-        pipeline = fit_pipeline(self.plan, params)
+        self, pipeline: Pipeline, params: Params, scores: dict[str, Estimate], files: ResultFiles
+    ) -> Explanation:
         save_model(files.model, pipeline, self.plan.record, params, scores)
         if explanation := explained(self.plan, params, pipeline):
             write_text(files.rules, explanation.text)
-        return explanation or Explanation(""), threshold_of(pipeline)
+        return explanation or Explanation("")
 
 
 def already_finished(plan: StudyPlan, folder: StudyFolder) -> FinishedStudy | None:

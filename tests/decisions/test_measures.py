@@ -77,6 +77,34 @@ def test_a_threshold_chosen_for_90_percent_gives_about_that_on_fresh_rows(measur
     assert np.mean(rates) == pytest.approx(0.9, abs=0.025)
 
 
+def two_wards(missed, seed, sought):
+    """Of the 100 rows with the outcome `sought`, `missed` are in the first ward."""
+    has = np.arange(200) % 100 < missed
+    has[100:] = ~has[100:]
+    other = {"yes": "no", "no": "yes"}[sought]
+    ward = np.arange(200) // 100 * 100 + np.random.default_rng(seed).random(200)
+    return pd.DataFrame({"ward": ward, "target": np.where(has, sought, other)})
+
+
+STUMP = {"tree": {"max_depth": 1, "cost": "gini", "min_samples_leaf": 30}}
+
+
+@pytest.mark.parametrize(("measure", "sought"), [("sensitivity", "yes"), ("specificity", "no")])
+def test_a_chosen_threshold_stays_between_a_stumps_leaves_where_that_is_nearer_the_aim(measure, sought):
+    for seed in range(4):
+        rows = two_wards(14, seed, sought)
+        result = quick(rows, models=STUMP, threshold={measure: 0.9}, evaluation="cv")
+        assert ((result.pipeline.predict(rows) == sought) == (rows["ward"] >= 100)).mean() > 0.9
+        assert result.stored.result.cautions == []
+
+
+def test_a_final_model_that_calls_every_row_positive_gets_a_caution():
+    rows = two_wards(30, 0, "yes")
+    result = quick(rows, models=STUMP, threshold={"sensitivity": 0.99}, evaluation="cv")
+    assert set(result.pipeline.predict(rows)) == {"yes"}
+    assert "tree model calls every row positive" in result.stored.result.cautions[0]
+
+
 def test_a_given_threshold_decides_every_trial_fold_and_prediction_but_no_probability():
     frame = clinic()
     plain, low = (quick(frame, model="tree", threshold=threshold) for threshold in (None, 0.2))
