@@ -57,6 +57,23 @@ def test_an_entry_has_the_suites_keys_unless_it_sets_them():
     assert {(*c.data.drop, c.cv.repeats, c.search.trials) for c in found} == {("noise", 1, 4)}
 
 
+def test_the_commands_options_overrule_an_entry_and_its_seed_the_suites():
+    entries = [{"source": "iris", "seed": 7, "trials": 50}, {"source": "wine", "seeds": [4, 5]}, "data/a.csv"]
+    config = suite(entries, seeds=[0, 1])
+
+    def seeds(overrides):
+        return [[own.seed for own in c.each_seed()] for c in load_suite([config], overrides).configs]
+
+    assert seeds({}) == [[7], [4, 5], [0, 1]]
+    assert seeds({"seed": 3}) == [[3], [3], [3]]
+    assert {c.search.trials for c in load_suite([config], {"trials": 2}).configs} == {2}
+
+
+def test_an_exported_winner_runs_with_several_seeds():
+    again = api.run(alone("a").best_config, seeds=[1, 2], track=False, quiet=True)
+    assert [own.record.protocol.seed for own in (again.stored, *again.stored.other_seeds)] == [1, 2]
+
+
 def test_files_with_one_stem_are_named_by_their_paths():
     Path("data/old").mkdir()
     Path("data/old/a.csv").touch()

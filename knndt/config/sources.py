@@ -111,8 +111,11 @@ def asked_fields(study: Study, overrides: Mapping[str, Any]) -> tuple[dict[str, 
     fields.setdefault("models", {name: {} for name in DEFAULT_MODELS})
     if isinstance(fields.get("data"), str | Path):
         fields["data"] = {"source": fields["data"]}
-    if overrides.keys() & {"seed", "seeds"}:
-        fields = {key: value for key, value in fields.items() if key not in ("seed", "seeds")}
+    return overridden(fields, overrides), folder
+
+
+def overridden(fields: dict[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    fields = seeds_cleared_for(overrides, fields)
     for key, value in overrides.items():
         path = SHORTCUTS.get(key, key).split(".")
         if path in (["data", "source"], ["data", "test"]) and isinstance(value, str | Path):
@@ -121,7 +124,13 @@ def asked_fields(study: Study, overrides: Mapping[str, Any]) -> tuple[dict[str, 
         assign(fields, path, value)
     if fields.get("seeds") and "seed" in fields:
         raise UserError("Give `seed` or `seeds`, not both.")
-    return fields, folder
+    return fields
+
+
+def seeds_cleared_for(overrides: Mapping[str, Any], fields: dict[str, Any]) -> dict[str, Any]:
+    """A copy of `fields`. Either of `seed` and `seeds` among `overrides` takes the place of both."""
+    replaced = {"seed", "seeds"} if overrides.keys() & {"seed", "seeds"} else set()
+    return {key: value for key, value in fields.items() if key not in replaced}
 
 
 def config_of(fields: dict[str, Any], folder: Path, models: Sequence[str]) -> Config:

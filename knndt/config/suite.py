@@ -8,7 +8,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from knndt.config.schema import Config, validated
-from knndt.config.sources import SHORTCUTS, Study, asked_fields, assign, config_of, dataset_name
+from knndt.config.sources import (
+    SHORTCUTS,
+    Study,
+    asked_fields,
+    assign,
+    config_of,
+    dataset_name,
+    overridden,
+    seeds_cleared_for,
+)
 from knndt.data.options import DataOptions
 from knndt.errors import UserError, unknown
 
@@ -26,7 +35,7 @@ def load_suite(studies: Sequence[Study], overrides: Mapping[str, Any], models: S
     """A mistake that concerns every dataset is raised, and one that concerns a single one is listed."""
     asked = [asked_fields(study, overrides) for study in studies]
     is_single = len(asked) == 1 and "datasets" not in asked[0][0]
-    each = [(own, folder) for fields, folder in asked for own in _each_dataset(fields, folder)]
+    each = [(own, folder) for fields, folder in asked for own in _each_dataset(fields, folder, overrides)]
     if len(each) > MOST_DATASETS:
         raise UserError(f"A run can hold {MOST_DATASETS:,} datasets; {len(each):,} were asked for.")
     configs, refused = [], {}
@@ -43,7 +52,7 @@ def load_suite(studies: Sequence[Study], overrides: Mapping[str, Any], models: S
     return Suite(configs, refused, is_single)
 
 
-def _each_dataset(fields: Fields, folder: Path) -> list[Fields]:
+def _each_dataset(fields: Fields, folder: Path, overrides: Mapping[str, Any]) -> list[Fields]:
     if "datasets" not in fields:
         return [fields]
     shared = {key: value for key, value in fields.items() if key != "datasets"}
@@ -71,7 +80,13 @@ def _each_dataset(fields: Fields, folder: Path) -> list[Fields]:
         fresh = [path for path in found if path not in taken]
         taken.update(fresh)
         expanded += [own | {"source": str(path)} for path in fresh] if found else [own]
-    return [_with(shared, own) for own in _named_apart(expanded, folder)]
+    # The command's options overrule an entry, but for how that entry's own file is read.
+    overruling = {
+        key: value
+        for key, value in overrides.items()
+        if SHORTCUTS.get(key, key).partition(".")[0] not in ("data", "datasets")
+    }
+    return [overridden(_with(shared, own), overruling) for own in _named_apart(expanded, folder)]
 
 
 def _matching(pattern: str, folder: Path) -> list[Path]:
@@ -97,7 +112,8 @@ def _named_apart(entries: list[Fields], folder: Path) -> list[Fields]:
 
 def _with(shared: Fields, entry: Fields) -> Fields:
     """An entry holds keys of `data`, and any of the config's."""
-    fields, known = dict(shared), [*DataOptions.model_fields, *SHORTCUTS, *Config.model_fields]
+    fields = seeds_cleared_for(entry, shared)
+    known = [*DataOptions.model_fields, *SHORTCUTS, *Config.model_fields]
     for key, value in entry.items():
         if key not in known:
             raise unknown("config key", key, [*dict.fromkeys(known), "datasets"])

@@ -188,7 +188,8 @@ def _pool(config: Config, model: str, source: str | None) -> SeedPool | None:
     if len(config.seeds) < 2:
         return None
     deciding = config.model_dump(exclude={"seed", "jobs", "models", "code", "data"})
-    asked = repr([deciding, config.section(model), config.section(source or model)])
+    reading = config.data.model_dump(exclude={"source", "test"})
+    asked = repr([deciding, reading, config.section(model), config.section(source or model)])
     return SeedPool(seeds=config.seeds, key=hashlib.sha256(asked.encode()).hexdigest()[:12])
 
 

@@ -285,6 +285,7 @@ class FinishedStudy:
 
 def pooled(studies: Sequence[FinishedStudy]) -> FinishedStudy:
     """The study of the first seed, holding those of the others. They are of one pool."""
-    seeds = studies[0].record.pool.seeds if studies[0].record.pool else [studies[0].record.protocol.seed]
+    pool = studies[0].record.pool  # an exported winner has none, as it is on no leaderboard
+    seeds = pool.seeds if pool else [study.record.protocol.seed for study in studies]
     first, *others = sorted(studies, key=lambda study: seeds.index(study.record.protocol.seed))
     return replace(first, other_seeds=tuple(others)) if others else first

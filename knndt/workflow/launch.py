@@ -99,6 +99,7 @@ class Launcher:
 
     def _mark_current(self, dataset: str, plans: Sequence[StudyPlan]) -> None:
         asked = {own.record.model for plan in plans for own in (plan, plan.source) if own}
+        notes = {}
         for folder in self.workspace.folders_of(dataset):
             model = folder.record.model
             has_left = dataset in self.configured and model not in self.configured[dataset]
@@ -106,7 +107,9 @@ class Launcher:
                 folder.mark_current(True)
             elif has_left and folder.is_current and not folder.record.replay:
                 folder.mark_current(False)
-                self.progress.say_once(f"{dataset}: {retired_note(folder.record)}")
+                notes[model] = retired_note(folder.record)
+        for note in notes.values():
+            self.progress.say(f"{dataset}: {note}")
 
     def _present(self, studies: list[FinishedStudy], destination: Destination) -> None:
         first, asked = studies[0].record, {study.record.id: study for study in studies}
