@@ -23,7 +23,7 @@ from knndt.tracking.store import KEY, NOTE, OUR_NAMES, STUDIES, SUPERSEDED, VERS
 def sync(destination: Destination, progress: Progress | None = None) -> Outcome:
     """Make the store hold every study of the workspace, whole and once."""
     folders, progress = destination.workspace.every_folder(), progress or Progress(quiet=True)
-    finished = []
+    finished: list[FinishedStudy] = []
     for folder in folders:
         with suppress(UserError):  # logging names the damage
             finished += filter(None, [folder.finished()])

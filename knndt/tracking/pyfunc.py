@@ -11,6 +11,7 @@ from mlflow.exceptions import MlflowException
 
 from knndt.errors import UserError
 from knndt.store.model import SavedModel, open_model
+from knndt.tracking.older_serving import help_older_server
 
 
 @dataclass(frozen=True)
@@ -52,3 +53,4 @@ def _unenforced(data: Any, params: Any, input_schema: Any, params_schema: Any, f
 # models find and check their own columns, so they alone are let off. This is private API, which a test holds.
 _pyfunc: Any = import_module("mlflow.pyfunc")
 _enforced, _pyfunc._validate_prediction_input = _pyfunc._validate_prediction_input, _unenforced
+help_older_server()

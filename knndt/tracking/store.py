@@ -29,7 +29,7 @@ OUR_NAMES = "knndt "  # how each role begins; the user's prefix for experiments 
 # What a run may hold at one time and not later, as when its config loses `data.test`. Others may be a user's.
 PASSING_METRICS = ("external",)  # by the first word of their names
 PASSING_TAGS = ("caution", "knndt.checks")
-PASSING_FILES = ("subgroups.csv",)
+PASSING_FILES = ("subgroups.csv", "figures/columns-kept.svg")
 
 PATIENCE_SECONDS = 10  # for one answer from a server
 

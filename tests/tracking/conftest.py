@@ -1,10 +1,12 @@
 import os
 import shutil
 import uuid
+from functools import cache
 
 import pytest
 from mlflow import MlflowClient
 from mlflow.entities import ViewType
+from mlflow.store.db import utils as database_utils
 
 from benchmarks.server import mlflow_server
 from knndt.reporting.presentation import present
@@ -15,11 +17,20 @@ from knndt.tracking.destination import Destination
 from knndt.tracking.store import ROLE
 from tests.tracking.stores import KNN, TREE, study
 
+_latest_revision = cache(database_utils._get_latest_schema_revision)
+
 
 @pytest.fixture(autouse=True)
 def _in_a_scratch_folder(tmp_path, monkeypatch):
     """MLflow's client keeps its default artifacts under the current folder."""
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def _quick_witness(monkeypatch):
+    """MLflow's client would read all its migrations again for each database that it opens."""
+    monkeypatch.setattr(database_utils, "_get_latest_schema_revision", _latest_revision)
+    monkeypatch.setenv("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
 
 
 @pytest.fixture(scope="session")
@@ -37,12 +48,24 @@ def workspace(template, tmp_path):
 
 
 @pytest.fixture
-def knn_only(workspace):
-    """The workspace without its tree and without figures: 8 runs with few files, for the slow stores."""
-    knn, tree = workspace.leaderboard()
-    for path in (tree.folder.path, knn.files.figures, knn.files.report):
-        remove(path)
+def undrawn(workspace):
+    """The same without figures and reports, which are most of what a slow store would be sent."""
+    for finished in workspace.leaderboard():
+        remove(finished.files.figures), remove(finished.files.report)
     return workspace
+
+
+@pytest.fixture
+def knn_only(undrawn):
+    """And without the tree: 8 runs."""
+    remove(undrawn.leaderboard()[1].folder.path)
+    return undrawn
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    """For a test that runs a tracked study, and looks at none of its figures."""
+    monkeypatch.setattr("knndt.workflow.launch.present", lambda *_: None)
 
 
 @pytest.fixture
@@ -102,7 +125,7 @@ def postgres(new_postgres_database, postgres_template):
 
 
 @pytest.fixture(params=["own", "postgres", "server"])
-def destination(request, workspace):
+def destination(request, undrawn):
     """Each kind of store in turn."""
     uri = None if request.param == "own" else request.getfixturevalue(request.param)
-    return Destination.of(workspace, uri, share_rows=True)
+    return Destination.of(undrawn, uri, share_rows=True)

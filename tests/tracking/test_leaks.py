@@ -102,7 +102,8 @@ def test_the_linear_model_goes_outside_unless_it_weighs_a_rare_category(tmp_path
     (tmp_path / "team").mkdir()
     if rare_flag:  # the rare wards are pooled, and need no names
         frame["flag"] = ["MARKflag"] + ["none"] * (ROWS - 1)
-    models = {"knn": KNN, "blend": {}, "linear": {}}
+    # The blend's figures are looked at once.
+    models = {"linear": {}} if rare_flag else {"knn": KNN, "blend": {}, "linear": {}}
     knndt.run(frame, models=models, tracking_uri=uri, quiet=True, ablation=False, **QUICK)
     assert found_in(tmp_path / "team", frame) == set()
     assert len(list(tmp_path.glob("team/mlruns/*/*/artifacts/model"))) == (not rare_flag)

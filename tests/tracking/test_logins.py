@@ -91,7 +91,7 @@ def test_prefixes_share_a_database_and_delete_keeps_to_the_one_that_is_named(wor
     assert runs_by_experiment(client_of(bob)) == left
 
 
-def test_python_takes_a_prefix_and_delete_empties_the_own_store_of_every_prefix():
+def test_python_takes_a_prefix_and_delete_empties_the_own_store_of_every_prefix(no_figures):
     keys = {"models": {"knn": KNN | {"k": 3}}, "evaluation": "cv", "ablation": False, "quiet": True}
     result = knndt.run("iris", experiment_prefix="ana", **keys, **QUICK)
     own = Destination.own(Workspace.at("."))

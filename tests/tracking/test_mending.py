@@ -125,11 +125,12 @@ def test_the_next_run_restores_an_experiment_that_was_deleted(destination):
 
 
 @pytest.mark.parametrize("relocate", [shutil.move, shutil.copytree])
-@pytest.mark.parametrize("name", ["a b?c#d", "100%20 Größe 数据"])
-def test_a_moved_or_copied_workspace_works_and_leaves_its_old_place_alone(own, tmp_path, relocate, name):
+def test_a_moved_or_copied_workspace_works_and_leaves_its_old_place_alone(own, tmp_path, relocate):
     knn, _ = own.workspace.folders()
     publish(own, [knn])
-    moved = Destination.own(Workspace.at(relocate(own.workspace.root, tmp_path / name)))
+    moved = Destination.own(
+        Workspace.at(relocate(own.workspace.root, tmp_path / "a b?c#d 100%20 Größe 数据"))
+    )
     left = files_under(own.workspace.root)
     publish(moved, moved.workspace.folders()[1:])
     assert_each_run_once(moved)

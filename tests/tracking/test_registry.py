@@ -75,7 +75,7 @@ def test_a_trials_model_is_registered_and_follows_a_moved_workspace(own, name):
     assert shares(f"models:/{name}/1") == shares("trial/model")
 
 
-def test_an_outside_registry_gets_no_rows_without_leave(tmp_path, name):
+def test_an_outside_registry_gets_no_rows_without_leave(tmp_path, name, no_figures):
     frame, uri = marked_table("classification"), f"sqlite:///{tmp_path}/team/mlflow.db"
     models = {"knn": {"k": 3, "distance": "euclidean", "similarity": "constant", "scaler": "standard"}}
     models |= {"tree": {"max_depth": 2, "min_samples_leaf": 5}}

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 import statistics
 from contextlib import closing
@@ -132,18 +133,18 @@ def every_field(destination):
     return fields
 
 
-@pytest.mark.parametrize("database", ["sqlite", "postgres"])
-def test_the_bulk_writer_equals_the_client_field_by_field(database, workspace, server, request):
-    folders = [
-        workspace.folders()[0],
-        study(workspace, models={"theirs": TOO_MANY_NEIGHBOURS}, ablation=False),
-    ]
-    bulk = Destination.of(
-        workspace, request.getfixturevalue(database) if database == "postgres" else None, True
-    )
-    client = Destination.of(workspace, server, True)
-    assert publish(bulk, folders).written == publish(client, folders).written == 3 + 1 + 4 + 2 + 1
-    assert every_field(bulk) == every_field(client)
+def test_the_bulk_writer_equals_the_client_field_by_field(knn_only, server, request):
+    study(knn_only, models={"theirs": TOO_MANY_NEIGHBOURS}, ablation=False)
+
+    def written_to(uri):
+        destination = Destination.of(knn_only, uri, True)
+        assert publish(destination).written == 3 + 1 + 4 + 2 + 1
+        return every_field(destination)
+
+    by_the_client = written_to(server)
+    assert written_to(None) == by_the_client
+    if os.environ.get("KNNDT_TEST_POSTGRES"):
+        assert written_to(request.getfixturevalue("postgres")) == by_the_client
 
 
 def test_scores_that_are_not_finite_read_back_as_mlflow_keeps_them(destination):

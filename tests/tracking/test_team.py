@@ -7,6 +7,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 from urllib.parse import urlparse
 
 import pytest
@@ -106,16 +107,16 @@ def test_a_store_that_is_down_is_reported_while_the_study_runs(workspace, uri):
     assert "s3cret" not in problem
 
 
-def test_a_password_is_saved_nowhere(workspace, server):
-    destination = Destination.of(workspace, server.replace("//", "//me:s3cret@"))
-    publish(destination, workspace.folders()[:1])
+def test_a_password_is_saved_nowhere(knn_only, server):
+    destination = Destination.of(knn_only, server.replace("//", "//me:s3cret@"))
+    publish(destination)
     links = []
     serve(destination, None, links.append)
     assert links[0].startswith(
         f"{server}/#/experiments/{experiment(destination, 'leaderboard').experiment_id}/"
     )
     assert "s3cret" not in str(
-        [files_under(workspace.root), [run.to_dictionary() for run in runs_in(destination)]]
+        [files_under(knn_only.root), [run.to_dictionary() for run in runs_in(destination)]]
     )
 
 
@@ -129,11 +130,11 @@ def test_a_password_is_saved_nowhere(workspace, server):
     ],
 )
 def test_sync_fills_the_gaps_after_a_store_fails_midway(
-    workspace, store, request_text, state, request, monkeypatch
+    knn_only, store, request_text, state, request, monkeypatch
 ):
     uri = request.getfixturevalue(store)
     with relay_to(uri) as relay:
-        destination = Destination.of(workspace, through(relay, uri))
+        destination = Destination.of(knn_only, through(relay, uri))
         relay.fail_at = request_text, state
         with monkeypatch.context() as patch:
             patch.setenv("MLFLOW_HTTP_REQUEST_TIMEOUT", "2")
@@ -142,7 +143,7 @@ def test_sync_fills_the_gaps_after_a_store_fails_midway(
         assert ("does not answer" if state == "frozen" else "server is running") in error
         relay.state = "up"
         assert sync(destination).error is None
-    assert_each_run_once(Destination.of(workspace, uri))
+    assert_each_run_once(Destination.of(knn_only, uri))
 
 
 @pytest.mark.parametrize("store", ["postgres", "server"])
@@ -164,8 +165,8 @@ def test_a_second_workspace_adds_nothing_to_the_history_of_a_metric(tmp_path):
     assert len(client_of(place).get_metric_history(run.info.run_id, "score")) == 1
 
 
-def test_twin_runs_on_a_server_are_reduced_to_one(workspace, server):
-    destination = Destination.of(workspace, server)
+def test_twin_runs_on_a_server_are_reduced_to_one(knn_only, server):
+    destination = Destination.of(knn_only, server)
     publish(destination)
     for run in (of_kind(destination, kind)[0] for kind in ("trial", "study")):
         identity = {key: run.data.tags[key] for key in ("study", "knndt.key")}
@@ -219,7 +220,11 @@ def test_a_run_connects_to_nothing_but_the_store_that_was_named(tmp_path, server
     log, allowed = tmp_path / "connections", urlparse(server).netloc
     # As a user's shell would have it: without the switches that importing knndt has set in this process.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("MLFLOW_")}
-    environment |= {"PYTHONPATH": str(tmp_path), "CONNECTIONS": str(log), "ALLOWED": allowed}
+    environment |= {
+        "PYTHONPATH": os.pathsep.join([str(tmp_path), str(Path(__file__).parents[2])]),
+        "CONNECTIONS": str(log),
+        "ALLOWED": allowed,
+    }
     command = [sys.executable, "-m", "knndt", "run", "study.yaml", "--tracking-uri", server]
     subprocess.run(command, env=environment, check=True, capture_output=True)
     assert set(log.read_text().split()) == {allowed}

@@ -94,7 +94,10 @@ def test_kills_at_any_moment_leave_each_run_once_and_whole(own):
             break
     assert upload(own).error is None
     assert_each_run_once(own)
-    assert all("curves.svg" in artifacts(own, run) and run.data.metrics for run in runs_in(own))
+    runs = runs_in(own)
+    assert all(run.data.metrics for run in runs)
+    # A trial's picture is drawn on demand, so no kill can lose it.
+    assert all("curves.svg" in artifacts(own, run) for run in runs if run.data.tags["kind"] != "trial")
 
 
 def is_held(destination):
