@@ -29,6 +29,8 @@ from knndt.tracking.standings import update_standings
 from knndt.tracking.store import BEST_OF_SIZE, KEY, NOTE, SUPERSEDED, VERSION, Run, Store, StoredRun
 
 ATTEMPTS = 3
+# Two workspaces that log one study to a server remove each other's twins, which the other may be writing to.
+ATTEMPTS_IN_COMPANY, LOST_A_TWIN = 20, "must be in the 'active' state"
 
 
 def _without_history(run: Run) -> Run:
@@ -101,7 +103,7 @@ class Projector:
 
     def _attempt(self, work: Callable[[], None]) -> None:
         """A dropped connection, or a figure that is being redrawn, gets another try. A long wait does not."""
-        for _ in range(ATTEMPTS):
+        for attempt in count(1):
             try:
                 with self._destination.lock():
                     work()
@@ -110,7 +112,8 @@ class Projector:
                 self.error = explain(self._destination, error, "run `knndt sync`")
                 self.close()
                 self.timed_out = took_long(self._destination, error)
-                if self.timed_out:
+                allowed = ATTEMPTS_IN_COMPANY if LOST_A_TWIN in str(error) else ATTEMPTS
+                if self.timed_out or attempt >= allowed:
                     return
             else:
                 self._note_missing_files()
