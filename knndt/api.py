@@ -28,9 +28,10 @@ from knndt.store.workspace import Workspace
 from knndt.tracking.destination import Destination
 from knndt.workflow import evaluate as evaluating
 from knndt.workflow.datasets import dataset_of, trained_on
-from knndt.workflow.evaluate import Subject
-from knndt.workflow.results import ModelResult, RunResult
+from knndt.workflow.evaluate import TrainedModel
+from knndt.workflow.model_result import ModelResult
 from knndt.workflow.run import run_studies
+from knndt.workflow.run_result import RunResult
 from knndt.workflow.suite_result import SuiteResult
 
 
@@ -139,8 +140,8 @@ def evaluate(
     trust: Sequence[str] = (),
 ) -> EvaluationResult:
     """An export's scores on labelled rows, as `knndt evaluate` gives them."""
-    other = Subject.at(Path(against), trust) if against else None
-    return evaluating.evaluate(Subject.at(Path(export), trust), table, by, other, metric)
+    other = TrainedModel.at(Path(against), trust) if against else None
+    return evaluating.evaluate(TrainedModel.at(Path(export), trust), table, by, other, metric)
 
 
 def describe(table: str | Path | pd.DataFrame, by: str | None = None, **keys: Any) -> CharacteristicsTable:

@@ -10,7 +10,6 @@ from knndt.errors import UserError
 from knndt.metric_names import loss_sign
 from knndt.records import Params
 from knndt.records.study import Candidate, Protocol
-from knndt.resampling.variance import corrected_standard_error
 
 SCORE_NOISE = 1e-12
 MOST_FINALISTS = 16
@@ -56,7 +55,9 @@ def one_standard_error(candidates: Sequence[Candidate], criteria: Criteria) -> l
         return [leader]
     losses = criteria.losses(candidates)
     folds = min(len(leader.fold_scores), criteria.protocol.folds)
-    reach = criteria.losses([leader])[0] + corrected_standard_error(leader.fold_scores, 1 / (folds - 1))
+    # Nadeau and Bengio's correction: folds share training rows, so s/√J would be far too small.
+    variance = np.var(leader.fold_scores, ddof=1) * (1 / len(leader.fold_scores) + 1 / (folds - 1))
+    reach = criteria.losses([leader])[0] + np.sqrt(variance)
 
     def key(place: int) -> tuple[Any, ...]:
         params = candidates[place].params

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import pytest
 
-from knndt.store.journal import Steps
+from knndt.store.journal import Checkpoints
 from knndt.store.workspace import Workspace
 from tests.crashes import kill_when, knndt_run, mlflow_runs, outcome, start, wait_until
 from tests.shell import SMALL, knndt
@@ -72,8 +72,8 @@ def test_finished_steps_are_not_redone(tmp_path):
     stored = quick(clinic(), model="knn", workspace=tmp_path).stored
     marked = {"k": 2, "distance": "manhattan"}
     stored.files.result.unlink()
-    Steps(stored.files.steps).add("inner search", 1, [marked, []])
-    with stored.files.steps.open("a") as steps:
+    Checkpoints(stored.files.checkpoints).add("inner search", 1, [marked, []])
+    with stored.files.checkpoints.open("a") as steps:
         steps.write('["inner search", 2, [{"k"')
     expected = [marked if place == 1 else params for place, params in enumerate(stored.result.outer_params)]
     assert quick(clinic(), model="knn", workspace=tmp_path).stored.result.outer_params == expected

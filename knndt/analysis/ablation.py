@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from knndt.analysis.headline import Judge, Judgement, refit
+from knndt.analysis.headline import HeldOutScorer, SplitScores, refit
 from knndt.metric_names import METRICS
 from knndt.models.base import TrainingRows
 from knndt.models.encoding import Encoder
@@ -48,7 +48,7 @@ class Ablator:
         }
         mattering = [column for column in columns if any(own is None for own in unchanged[column])]
         units = (
-            ([rest] * len(self.winners), self.plan.learner, self.winners, self._judge, unchanged[column])
+            ([rest] * len(self.winners), self.plan.learner, self.winners, self._scorer, unchanged[column])
             for column in mattering
             for rest in [[*range(column), *range(column + 1, len(names))]]
         )
@@ -72,11 +72,13 @@ class Ablator:
     def by_count(self) -> dict[int, dict[str, Estimate]]:
         """With the few columns that each split's own training rows rank highest, so that no choice leaks."""
         plan, width = self.plan, len(self.plan.problem.n_levels)
-        orders = list(self.workers.map(_ranked, ((split, plan.learner.seed) for split in self._judge.splits)))
+        orders = list(
+            self.workers.map(_ranked, ((split, plan.learner.seed) for split in self._scorer.splits))
+        )
         winners = [without_selection(params) for params in self.winners]
         counts = [*(count for count in COUNTS if count < width), width]
         units = (
-            ([sorted(order[:count]) for order in orders], plan.learner, winners, self._judge)
+            ([sorted(order[:count]) for order in orders], plan.learner, winners, self._scorer)
             for count in counts
         )
         return {
@@ -84,8 +86,8 @@ class Ablator:
         }
 
     @cached_property
-    def _judge(self) -> Judge:
-        return replace(Judge.of(self.plan), splits=self.plan.folds.outer[: len(self.winners)])
+    def _scorer(self) -> HeldOutScorer:
+        return replace(HeldOutScorer.of(self.plan), splits=self.plan.folds.outer[: len(self.winners)])
 
     @cached_property
     def _predictions(self) -> list[Predictions]:
@@ -93,14 +95,14 @@ class Ablator:
         return [Predictions(self.held.predictions[rows], self.held.decisions[rows]) for rows in splits]
 
     @cached_property
-    def _whole(self) -> Judgement:
-        return self._judge.judge(self.plan.problem, self._predictions)
+    def _whole(self) -> SplitScores:
+        return self._scorer.score(self.plan.problem, self._predictions)
 
-    def _refitted(self, kept: Iterable[list[int]]) -> Iterator[Judgement]:
-        units = (([own] * len(self.winners), self.plan.learner, self.winners, self._judge) for own in kept)
+    def _refitted(self, kept: Iterable[list[int]]) -> Iterator[SplitScores]:
+        units = (([own] * len(self.winners), self.plan.learner, self.winners, self._scorer) for own in kept)
         return self.workers.map(_on, units)
 
-    def _changes(self, ablated: Judgement) -> dict[str, Any]:
+    def _changes(self, ablated: SplitScores) -> dict[str, Any]:
         whole, scores = self._whole, {}
         for name in self.headline:
             # Moved by as much as these splits differ from all, so that it can be read beside the headline.
@@ -125,16 +127,16 @@ def _on(
     columns: Sequence[list[int]],
     learner: Learner,
     winners: list[Params],
-    judge: Judge,
+    scorer: HeldOutScorer,
     known: Sequence[Predictions | None] = (),
-) -> Judgement:
+) -> SplitScores:
     """`columns` has a list for each split. A split whose predictions are `known` is not refitted."""
     narrowed = lru_cache(1)(lambda kept: problem.with_columns(list(kept)))
     predictions = [
         ready or refit(narrowed(tuple(kept)), learner, params, split).predictions
-        for kept, params, split, ready in zip_longest(columns, winners, judge.splits, known)
+        for kept, params, split, ready in zip_longest(columns, winners, scorer.splits, known)
     ]
-    return judge.judge(problem, predictions)
+    return scorer.score(problem, predictions)
 
 
 def _ranked(problem: Problem, split: Split, seed: int) -> list[int]:

@@ -12,7 +12,7 @@ MOST_TRAINING_ROWS = 5_000
 MOST_DRAWN_ROWS = 400
 
 
-def telling_columns(plan: StudyPlan, importances: dict[str, Scores]) -> list[int]:
+def columns_to_draw(plan: StudyPlan, importances: dict[str, Scores]) -> list[int]:
     """The two most important numeric columns, if there are two."""
     features = plan.record.data.features
     importance = importances.get("permutation") or {

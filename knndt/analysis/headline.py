@@ -26,7 +26,7 @@ from knndt.steps import decide
 
 
 @dataclass(frozen=True, eq=False)
-class Judgement(Performance):
+class SplitScores(Performance):
     """A performance fresh from the splits, with what is stored beside it."""
 
     samples: dict[str, list[float]]  # per metric, each split's score
@@ -34,7 +34,7 @@ class Judgement(Performance):
 
 
 @dataclass(frozen=True, eq=False)
-class Judge:
+class HeldOutScorer:
     """All that scoring needs of a plan, so that a worker can be sent it."""
 
     metrics: list[str]
@@ -49,7 +49,7 @@ class Judge:
         stratified_from = len(folds.groups) if folds.protocol.scheme == StratifiedSplitter.scheme else 0
         return cls(metrics, folds.outer, folds.groups, folds.protocol.test_share, stratified_from)
 
-    def judge(self, problem: Problem, predictions: Sequence[Predictions]) -> Judgement:
+    def score(self, problem: Problem, predictions: Sequence[Predictions]) -> SplitScores:
         """Each split's predictions.
 
         A score is the mean over the splits, as pooled predictions can put a constant model below chance.
@@ -67,7 +67,7 @@ class Judge:
         ]
         samples = {name: [float(one[name][0]) for one in measured] for name in self.metrics}
         rows = np.concatenate(tests)
-        return Judgement(
+        return SplitScores(
             scores={name: sum(values) / len(values) for name, values in samples.items()},
             held_out=HeldOut(
                 rows=rows,
@@ -88,21 +88,21 @@ class Judge:
 @dataclass(frozen=True, eq=False)
 class Headline:
     outer_params: list[Params]
-    model: Judgement
-    baseline: Judgement
+    model: SplitScores
+    baseline: SplitScores
     fit_seconds: float
     predict_seconds: float
     columns_used: Sequence[set[int] | None]  # by each split's model, where that is known
 
 
 def assess(plan: StudyPlan, outer_params: list[Params], workers: Workers) -> Headline:
-    problem, judge = plan.problem, Judge.of(plan)
-    units = ((plan.learner, params, split) for params, split in zip(outer_params, judge.splits, strict=True))
+    problem, scorer = plan.problem, HeldOutScorer.of(plan)
+    units = ((plan.learner, params, split) for params, split in zip(outer_params, scorer.splits, strict=True))
     predictions, fit_seconds, predict_seconds, used = zip(*workers.map(refit, units), strict=True)
     return Headline(
         outer_params=outer_params,
-        model=judge.judge(problem, predictions),
-        baseline=judge.judge(problem, [_baseline(plan, split) for split in judge.splits]),
+        model=scorer.score(problem, predictions),
+        baseline=scorer.score(problem, [_baseline(plan, split) for split in scorer.splits]),
         # Medians, as the first fit may also load a kernel.
         fit_seconds=float(np.median(fit_seconds)),
         predict_seconds=float(np.median(predict_seconds)),

@@ -53,11 +53,8 @@ def _named(plan: StudyPlan, values: np.ndarray) -> Scores:
 
 def permutation_losses(plan: StudyPlan, headline: Headline, workers: Workers) -> np.ndarray:
     """How much worse the held-out objective is with each column shuffled, over the outer splits."""
-    protocol, splits, width = (
-        plan.record.protocol,
-        list(zip(winners_to_refit(plan, headline.outer_params), plan.folds.outer, strict=False)),
-        len(plan.problem.n_levels),
-    )
+    protocol, width = plan.record.protocol, len(plan.problem.n_levels)
+    splits = list(zip(winners_to_refit(plan, headline.outer_params), plan.folds.outer, strict=False))
     shares = np.array_split(np.arange(width), min(width, -(-workers.count // len(splits))))
     units = (
         (plan.learner, params, split, columns, protocol.metric, [protocol.seed, place])
@@ -116,10 +113,8 @@ def start_forest(plan: StudyPlan, workers: Workers) -> Callable[[], Scores]:
 
 
 def _forest_importances(problem: Problem, seed: int) -> np.ndarray:
-    from sklearn.ensemble import (
-        RandomForestClassifier,
-        RandomForestRegressor,
-    )  # only ablating studies need them
+    # Slow to import, and only a study with ablation needs them.
+    from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
     encoder = Encoder(problem.n_levels).fit(problem.features)
     forest = (RandomForestClassifier if problem.n_classes else RandomForestRegressor)(

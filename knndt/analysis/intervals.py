@@ -81,9 +81,8 @@ class _Design:
         self.repeats = len(held.rows) / self.rows
         _, self.split, self.split_sizes = np.unique(held.split, return_inverse=True, return_counts=True)
         _, self.group, sizes = np.unique(held.groups, return_inverse=True, return_counts=True)
-        self.group_in_split = np.unique(self.group * len(self.split_sizes) + self.split, return_inverse=True)[
-            1
-        ]
+        group_in_split = self.group * len(self.split_sizes) + self.split
+        self.group_in_split = np.unique(group_in_split, return_inverse=True)[1]
         self.groups = sizes.sum() ** 2 / (sizes @ sizes)  # unequal ones count for fewer, after Kish
         self.inflation = float(held.design_effect) * self.groups / max(self.groups - 1, 1)
         one_pass = len(self.split_sizes) > 1 and self.repeats == 1

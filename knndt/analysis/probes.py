@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from knndt.analysis.headline import Judge, Judgement, RefitError, refit
+from knndt.analysis.headline import HeldOutScorer, RefitError, SplitScores, refit
 from knndt.metric_names import METRICS, familiar_metric, loss_sign
 from knndt.records import Params
 from knndt.records.results import Estimate
 from knndt.search.plan import StudyPlan
 
 
-def probe_cautions(plan: StudyPlan, params: Params, headline: Judgement) -> list[str]:
+def probe_cautions(plan: StudyPlan, params: Params, headline: SplitScores) -> list[str]:
     cautions, record = [], plan.record
     metrics = list(dict.fromkeys([record.protocol.metric, familiar_metric(record.data.task)]))
     for split, words, advice in plan.folds.probes:
@@ -17,8 +17,10 @@ def probe_cautions(plan: StudyPlan, params: Params, headline: Judgement) -> list
             predictions = refit(plan.problem, plan.learner, params, split).predictions
         except RefitError:
             continue  # the winner may need more rows than this split trains on
-        judge = replace(Judge.of(plan), splits=[split], test_share=len(split.test) / len(split.train))
-        found, usual = judge.judge(plan.problem, [predictions]).estimates(), headline.scores
+        scorer = replace(
+            HeldOutScorer.of(plan), splits=[split], test_share=len(split.test) / len(split.train)
+        )
+        found, usual = scorer.score(plan.problem, [predictions]).estimates(), headline.scores
         if any(
             min(loss_sign(name) * end for end in (found[name].low, found[name].high))
             > loss_sign(name) * usual[name]

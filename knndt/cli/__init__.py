@@ -68,11 +68,8 @@ def main() -> NoReturn:
         from knndt.reporting.progress import Progress
 
         Progress().say(f"Error: {_explained(error)}", "red")
-        status = (
-            2
-            if isinstance(error, UserError | PermissionError | IsADirectoryError | NotADirectoryError)
-            else 1
-        )
+        is_mistake = isinstance(error, UserError | PermissionError | IsADirectoryError | NotADirectoryError)
+        status = 2 if is_mistake else 1
     if status == INTERRUPTED:
         # A kernel cannot be interrupted, and every write survives a kill: do not wait for the workers.
         sys.stderr.flush()

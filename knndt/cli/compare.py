@@ -14,13 +14,16 @@ def compare(
         bool, Option("--wide", help="A row per dataset and a column per model, with the winners in bold.")
     ] = False,
     metric: Annotated[
-        str | None, Option(metavar="NAME", help="Compare by this metric. Default: what picked the winners.")
+        str | None,
+        Option(metavar="NAME", help="Compare by this metric. Default: the one that each search used."),
     ] = None,
     diagram: Annotated[
         Path | None,
         Option(metavar="FILE", help="Also draw a critical-difference diagram: .svg, .pdf or .png."),
     ] = None,
-    form: Annotated[Literal["table", "json", "csv", "markdown", "latex"], Option("--format")] = "table",
+    form: Annotated[
+        Literal["table", "json", "csv", "markdown", "latex"], Option("--format", help="How to print it.")
+    ] = "table",
     force: shared.Force = False,
     workspace: shared.WorkspaceDir = shared.HERE,
     tracking_uri: shared.TrackingUri = None,

@@ -2,7 +2,7 @@
 
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -19,7 +19,8 @@ def describe(
         str, Argument(metavar="FILE", help="A data file, a YAML config, or a built-in dataset's name.")
     ],
     by: Annotated[
-        str | None, Option(metavar="COL", help="Show a paper's table of characteristics, by this column.")
+        str | None,
+        Option(metavar="COL", help="Compare the groups in this column, as a paper's first table does."),
     ] = None,
     target: shared.Target = None,
     positive: shared.Positive = None,
@@ -31,7 +32,10 @@ def describe(
     output: Annotated[
         Path | None,
         Option(
-            "--output", "-o", metavar="STUDY.yaml", help="Write the reading as a config, to correct and run."
+            "--output",
+            "-o",
+            metavar="STUDY.yaml",
+            help="Write how it was read as a config, to correct and run.",
         ),
     ] = None,
     force: shared.Force = False,
@@ -42,14 +46,10 @@ def describe(
     from knndt.config.sources import load_config
     from knndt.workflow.datasets import dataset_of
 
-    reading: dict[str, Any] = {
-        "target": target,
-        "positive": positive,
-        "task": task,
-        "drop": drop,
-        "groups": groups,
-    }
-    config = load_config(file, shared.overrides(assignments, **reading, sheet=sheet))
+    asked = shared.overrides(
+        assignments, target=target, positive=positive, task=task, drop=drop, groups=groups, sheet=sheet
+    )
+    config = load_config(file, asked)
     study = _claim(output, force, Path(file)) if output else None
     dataset = dataset_of(config, target_required=False)
     summary = dataset.summary

@@ -9,7 +9,7 @@ from knndt.cli import options as shared
 
 
 def explain(
-    folder: Annotated[Path, Argument(metavar="DIR", help="An export.")],
+    folder: shared.Export,
     file: Annotated[Path, Argument(metavar="FILE", help="The rows to explain.")],
     row: Annotated[
         list[int] | None,
@@ -24,13 +24,12 @@ def explain(
     as_json: shared.Json = False,
 ) -> None:
     """Show why an exported model gives each row its prediction."""
-    from knndt.config.sources import load_config
     from knndt.reporting.progress import Progress
     from knndt.store.model import open_model
     from knndt.workflow.explain import MOST_PRINTED, MOST_ROWS, explain_rows
-    from knndt.workflow.predict import allow_own_code, reading_keys
+    from knndt.workflow.predict import allow_own_code, reading_options
 
-    options = load_config({}, reading_keys(shared.overrides(assignments, sheet=sheet))).data
+    options = reading_options(shared.overrides(assignments, sheet=sheet))
     allow_own_code(trust or ())
     model = open_model(folder, trust or ())
     most = None if every else MOST_ROWS if as_json else MOST_PRINTED

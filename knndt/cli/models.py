@@ -11,7 +11,9 @@ from knndt.errors import UserError
 
 
 def export(
-    dataset: Annotated[str | None, Argument(metavar="[DATASET]")] = None,
+    dataset: Annotated[
+        str | None, Argument(metavar="[DATASET]", help="Its name, as `knndt compare` shows it.")
+    ] = None,
     output: Annotated[
         Path | None,
         Option(
@@ -19,13 +21,13 @@ def export(
         ),
     ] = None,
     model: Annotated[
-        str | None, Option(metavar="NAME", help="Default: the model with the best score.")
+        str | None, Option(metavar="NAME", help="Which model. Default: the best scoring, other than linear.")
     ] = None,
     run: Annotated[
         str | None, Option(metavar="ID", help="Export this MLflow run, such as any trial.")
     ] = None,
     study: Annotated[
-        str | None, Option(metavar="ID", help="With --trial: the study, as the explorer gives it.")
+        str | None, Option(metavar="ID", help="With --trial: the study's id, which the explorer shows.")
     ] = None,
     trial: Annotated[
         int | None, Option(metavar="N", min=0, help="Export this trial of --study, or of DATASET's --model.")
@@ -39,13 +41,11 @@ def export(
     ] = False,
     format: Annotated[
         str | None,
-        Option(
-            "--format", metavar="KIND", help="python or sql: a tree or the linear model as one file of code."
-        ),
+        Option("--format", metavar="KIND", help="python or sql: write a tree or the linear model as code."),
     ] = None,
     keep: Annotated[
         list[str] | None,
-        Option(metavar="COL", help="With --format sql: carry this column along. Repeatable."),
+        Option(metavar="COL", help="With --format sql: also select this column. Repeatable."),
     ] = None,
     register: Annotated[
         str | None, Option(metavar="NAME", help="Add the model to MLflow's registry, as NAME's next version.")
@@ -58,13 +58,13 @@ def export(
     experiment_prefix: shared.ExperimentPrefix = None,
     as_json: shared.Json = False,
 ) -> None:
-    """Write the best config and its model, or those of any trial."""
+    """Save the best model, or any trial's, for use on new rows."""
     from knndt.reporting.progress import Progress
     from knndt.store.outputs import is_stream
     from knndt.workflow.export import chosen_study, model_of_dataset, model_of_run, model_of_trial
-    from knndt.workflow.shipping import FOLDER, Shipment, ship
+    from knndt.workflow.shipping import FOLDER, ExportRequest, ship
 
-    asked = Shipment.of(output, format, register, keep or (), force)
+    asked = ExportRequest.of(output, format, register, keep or (), force)
     destination = shared.destination_of(workspace, tracking_uri, experiment_prefix, share_rows)
     names_trial = study is not None or trial is not None
     if dataset and model and trial is not None and not (study or run):
@@ -91,10 +91,7 @@ def export(
         done |= {"config": output / "config.yaml", "folder": output}
         lines += [
             f"Exported {record.label} to {output / 'config.yaml'} and {output / 'model'}.",
-            *(
-                ["This model may hold training rows: share it as you would the data."]
-                * record.traits.holds_rows
-            ),
+            *["This model may hold training rows: share it as you would the data."] * chosen.shows_rows,
             f"Next: knndt predict {shlex.quote(str(output))} FILE -o predictions.csv",
         ]
     elif output and is_stream(output):
@@ -107,8 +104,8 @@ def export(
 
 
 def predict(
-    folder: Annotated[Path, Argument(metavar="DIR", help="An export.")],
-    file: Annotated[Path, Argument(metavar="FILE", help="The rows to score.")],
+    folder: shared.Export,
+    file: Annotated[Path, Argument(metavar="FILE", help="The rows to predict.")],
     output: shared.CsvOutput = None,
     threshold: Annotated[
         float | None, Option(metavar="P", help="Predict the positive class from this probability up.")
@@ -120,7 +117,7 @@ def predict(
     force: shared.Force = False,
     as_json: shared.Json = False,
 ) -> None:
-    """Score a file with an exported model: one row out for each row in."""
+    """Predict each row of a file with an exported model."""
     from knndt.reporting.progress import Progress
     from knndt.workflow.predict import predict_file
 

@@ -12,8 +12,11 @@ if TYPE_CHECKING:
     from knndt.tracking.destination import Destination
 
 Datasets = Annotated[list[str] | None, Argument(metavar="[DATASET]...", help="Only these datasets.")]
+Dataset = Annotated[str, Argument(metavar="DATASET", help="Its name, as `knndt compare` shows it.")]
+Export = Annotated[Path, Argument(metavar="DIR", help="A folder that `knndt export` wrote.")]
 WorkspaceDir = Annotated[
-    Path, Option("--workspace", metavar="DIR", help="The folder with mlflow.db and mlruns/.")
+    Path,
+    Option("--workspace", metavar="DIR", help="The folder that keeps the results (mlflow.db and mlruns/)."),
 ]
 TrackingUri = Annotated[
     str | None,
@@ -26,48 +29,56 @@ ExperimentPrefix = Annotated[
     str | None,
     Option(
         metavar="NAME",
-        help="Stands before the names of knndt's MLflow experiments. Default: KNNDT_EXPERIMENT_PREFIX.",
+        help="Start the names of the MLflow experiments with this. Default: KNNDT_EXPERIMENT_PREFIX.",
     ),
 ]
 ShareRows = Annotated[
     bool,
     Option(
         "--share-rows",
-        help="Also send what shows single rows, such as a KNN model, to a store outside the workspace.",
+        help="Let single rows' values, such as a KNN model's, go to an MLflow store outside the workspace.",
     ),
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Force = Annotated[
     bool,
-    Option("--force", help="Replace the output even if this command did not write it, or it has changed."),
+    Option("--force", help="Overwrite the output even if it is somebody else's file, or has been edited."),
 ]
 Target = Annotated[str | None, Option(metavar="COL", help="The column to predict.")]
-Positive = Annotated[str | None, Option(metavar="LABEL", help="The positive one of two classes.")]
+Positive = Annotated[
+    str | None, Option(metavar="LABEL", help="Which of two classes is the one to detect, such as 'died'.")
+]
 Task = Annotated[
-    str | None, Option(metavar="KIND", help="classification or regression. Default: judged from the target.")
+    str | None,
+    Option(metavar="KIND", help="classification or regression. Default: what the target suggests."),
 ]
 Drop = Annotated[list[str] | None, Option(metavar="COL", help="Leave this column out. Repeatable.")]
 Groups = Annotated[
     str | None,
-    Option(metavar="COL", help="Keep rows that share this column, such as a patient's, in one fold."),
+    Option(metavar="COL", help="Keep rows with the same value here, such as a patient's id, in one fold."),
 ]
-Sheet = Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet.")]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="Which sheet of a spreadsheet to read.")]
 Assignments = Annotated[
     list[str] | None,
-    Option(
-        "--set", metavar="KEY=VALUE", help="Any config key, dotted, such as models.knn.k=[3,5]. Repeatable."
-    ),
+    Option("--set", metavar="KEY=VALUE", help="Set any config key, as in cv.folds=10. Repeatable."),
 ]
 Reading = Annotated[
     list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="data.separator, data.decimal or data.encoding."),
+    Option(
+        "--set", metavar="KEY=VALUE", help="How to read FILE: data.separator, data.decimal or data.encoding."
+    ),
 ]
 Trust = Annotated[
-    list[str] | None, Option(metavar="NAME", help="Let the model use this class or function of yours.")
+    list[str] | None,
+    Option(metavar="NAME", help="Let the model run this class or function of yours. Repeatable."),
 ]
-Keep = Annotated[list[str] | None, Option(metavar="COL", help="Carry this column along. Repeatable.")]
+Keep = Annotated[
+    list[str] | None,
+    Option(metavar="COL", help="Copy this column, such as an id, to the output. Repeatable."),
+]
 CsvOutput = Annotated[
-    Path | None, Option("--output", "-o", metavar="OUT.csv", help="Default: standard output.")
+    Path | None,
+    Option("--output", "-o", metavar="OUT.csv", help="The file to write. Default: print the rows."),
 ]
 HERE = Path()
 

@@ -32,19 +32,20 @@ def run(
     sheet: shared.Sheet = None,
     model: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help=f"Only this model: {', '.join(FAMILIES)}, or the config's."),
+        Option(metavar="NAME", help=f"Only this model: {', '.join(FAMILIES)}, or the config's. Repeatable."),
     ] = None,
     metric: Annotated[
-        str | None, Option(metavar="NAME", help="What picks the winner. Default: brier, or rmse.")
+        str | None,
+        Option(metavar="NAME", help="The score that picks the winner. Default: brier; for numbers, rmse."),
     ] = None,
     test: Annotated[
         str | None, Option(metavar="FILE", help="Also score the final models on this labelled file.")
     ] = None,
     trials: Annotated[
-        int | None, Option(metavar="N", help="Try N configurations by TPE. Default: the whole grid.")
+        int | None, Option(metavar="N", help="Try only N configurations of each model. Default: all.")
     ] = None,
     seed: Annotated[
-        int | None, Option(metavar="N", help="Decides the folds and the sampling. Default: 0.")
+        int | None, Option(metavar="N", help="The random seed of the folds and the search. Default: 0.")
     ] = None,
     jobs: Annotated[int | None, Option(metavar="N", help="Cores to use. Default: all.")] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Work on this Dask cluster.")] = None,
@@ -56,21 +57,17 @@ def run(
     share_rows: shared.ShareRows = False,
     as_json: shared.Json = False,
 ) -> None:
-    """Search, score the winners, and log every trial. Run it again to resume."""
+    """Find and score the best models for a table. Run it again to resume."""
     from knndt.config.suite import load_suite
     from knndt.reporting.progress import Progress
     from knndt.workflow.run import run_studies
 
-    reading = {
-        "target": target,
-        "positive": positive,
-        "task": task,
-        "drop": drop,
-        "groups": groups,
-        "sheet": sheet,
-        "test": test,
-    }
-    overrides = shared.overrides(assignments, **reading, metric=metric, trials=trials, seed=seed, jobs=jobs)
+    reading = shared.overrides(
+        assignments, target=target, positive=positive, task=task, drop=drop, groups=groups, sheet=sheet
+    )
+    overrides = reading | shared.overrides(
+        None, test=test, metric=metric, trials=trials, seed=seed, jobs=jobs
+    )
     suite = load_suite(studies, overrides, model or ())
     destination = shared.destination_of(workspace, tracking_uri, experiment_prefix, share_rows)
     if dry_run:

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 from knndt.cli import options as shared
 from knndt.errors import UserError, listing
 
 if TYPE_CHECKING:
     from knndt.tracking.destination import Destination
-    from knndt.tracking.uploader import Outcome
+    from knndt.tracking.outcome import Outcome
 
 
 def conclude(outcome: "Outcome", destination: "Destination") -> None:
@@ -35,12 +35,12 @@ def ui(
     experiment_prefix: shared.ExperimentPrefix = None,
     as_json: shared.Json = False,
 ) -> None:
-    """Serve the MLflow UI on this machine alone, opened on the leaderboard."""
+    """Browse the runs in MLflow. Only this machine can connect."""
     import threading
     import webbrowser
 
     from knndt.tracking.ui import serve
-    from knndt.workflow.upkeep import redraw_outdated
+    from knndt.workflow.redraw import redraw_outdated
 
     def announce(link: str) -> None:
         shared.show(as_json, {"url": link}, f"The leaderboard is at {link}")
@@ -56,7 +56,9 @@ def ui(
 
 def report(
     datasets: shared.Datasets = None,
-    output: Annotated[Path, Option("--output", "-o", metavar="FILE")] = Path("report.html"),
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The HTML file to write.")] = Path(
+        "report.html"
+    ),
     figures: Annotated[Path | None, Option(metavar="DIR", help="Also save each figure here, as SVG.")] = None,
     force: shared.Force = False,
     workspace: shared.WorkspaceDir = shared.HERE,
@@ -108,10 +110,10 @@ def sync(
     share_rows: shared.ShareRows = False,
     as_json: shared.Json = False,
 ) -> None:
-    """Make a tracking store hold everything that the workspace holds."""
+    """Copy to MLflow any of the workspace's results that it lacks."""
     from knndt.reporting.progress import Progress
     from knndt.tracking import commands
-    from knndt.workflow.upkeep import redraw_outdated
+    from knndt.workflow.redraw import redraw_outdated
 
     destination = shared.destination_of(workspace, tracking_uri, experiment_prefix, share_rows)
     if not destination.workspace.every_folder():
@@ -124,8 +126,10 @@ def sync(
 
 
 def delete(
-    dataset: Annotated[str, Argument(metavar="DATASET")],
-    model: Annotated[list[str] | None, Option(metavar="NAME", help="Only this model's. Repeatable.")] = None,
+    dataset: shared.Dataset,
+    model: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Only this model's studies. Repeatable.")
+    ] = None,
     unregister: Annotated[
         bool, Option("--unregister", help="Also delete the model versions that were registered from them.")
     ] = False,

@@ -10,16 +10,18 @@ from knndt.errors import RunError
 
 
 def evaluate(
-    folder: Annotated[Path, Argument(metavar="DIR", help="An export.")],
+    folder: shared.Export,
     file: Annotated[Path, Argument(metavar="FILE", help="Rows with their outcomes.")],
     by: Annotated[
-        list[str] | None, Option(metavar="COL", help="Also score each value's rows. Repeatable.")
+        list[str] | None, Option(metavar="COL", help="Also score each subgroup in this column. Repeatable.")
     ] = None,
     against: Annotated[
-        Path | None, Option(metavar="DIR", help="An older export. Exits with 1 if DIR is clearly worse.")
+        Path | None,
+        Option(metavar="DIR", help="Compare with this older export. Exit with 1 if that is clearly better."),
     ] = None,
     metric: Annotated[
-        str | None, Option(metavar="NAME", help="What --against judges by. Default: what chose the model.")
+        str | None,
+        Option(metavar="NAME", help="The score for --against. Default: the one that the search used."),
     ] = None,
     sheet: shared.Sheet = None,
     assignments: shared.Reading = None,
@@ -29,13 +31,13 @@ def evaluate(
     """Score an exported model on a labelled file, such as another hospital's."""
     from knndt.reporting.progress import Progress, plain_console
     from knndt.reporting.terminal import show_lines, show_table
-    from knndt.workflow.evaluate import Subject, evaluate
-    from knndt.workflow.predict import allow_own_code, reading_keys
+    from knndt.workflow.evaluate import TrainedModel, evaluate
+    from knndt.workflow.predict import allow_own_code, reading_options
 
     allow_own_code(trust or ())
-    reading = reading_keys(shared.overrides(assignments, sheet=sheet))
-    other = Subject.at(against, trust or ()) if against else None
-    result = evaluate(Subject.at(folder, trust or ()), file, by or (), other, metric, reading)
+    reading = reading_options(shared.overrides(assignments, sheet=sheet))
+    other = TrainedModel.at(against, trust or ()) if against else None
+    result = evaluate(TrainedModel.at(folder, trust or ()), file, by or (), other, metric, reading)
     for note in result.validation.notes:
         Progress().say(note)
     if as_json:
@@ -50,7 +52,7 @@ def evaluate(
 
 
 def predictions(
-    dataset: Annotated[str, Argument(metavar="DATASET")],
+    dataset: shared.Dataset,
     output: shared.CsvOutput = None,
     model: Annotated[list[str] | None, Option(metavar="NAME", help="Only this model. Repeatable.")] = None,
     keep: shared.Keep = None,

@@ -149,7 +149,7 @@ class Config(Section):
         )
 
     @model_validator(mode="after")
-    def _single_split_needs_holdout(self) -> Self:
+    def _splits_are_possible(self) -> Self:
         if self.cv.time and self.cv.site:
             raise UserError(
                 "Give cv.time or cv.site, not both. data.test can hold out a site or the latest rows."

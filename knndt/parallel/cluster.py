@@ -33,11 +33,11 @@ def connect(address: str) -> Iterator[Callable[[Any], Workers]]:
         # As a task, which the scheduler can run again. It drops spare copies of scattered data, and a worker
         # that then died would take the last one along.
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
-            sent = client.submit(_Parcel.contents, _Parcel(shared), pure=False)
+            sent = client.submit(_Opaque.contents, _Opaque(shared), pure=False)
         return Workers(
             shared,
             sum(client.nthreads().values()),
-            lambda work, unit: client.submit(_on_worker, sent, _Parcel((work, unit)), pure=False),
+            lambda work, unit: client.submit(_on_worker, sent, _Opaque((work, unit)), pure=False),
         )
 
     with client:
@@ -53,7 +53,7 @@ def connect(address: str) -> Iterator[Callable[[Any], Workers]]:
             raise RunError(f"The cluster lost its work ({error}). Run the same command to go on.") from None
 
 
-class _Parcel:
+class _Opaque:
     """Opaque to Dask, which would otherwise search every list and dict of a unit for futures."""
 
     def __init__(self, packed: Any) -> None:
@@ -68,7 +68,7 @@ def _use_one_blas_thread() -> None:
     threadpool_limits(1)
 
 
-def _on_worker(shared: Any, parcel: _Parcel) -> Any:
+def _on_worker(shared: Any, wrapped: _Opaque) -> Any:
     _use_one_blas_thread()
-    work, unit = parcel.contents()
+    work, unit = wrapped.contents()
     return work(shared, *unit)

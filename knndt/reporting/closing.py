@@ -14,7 +14,7 @@ from knndt.reporting.markup import Block
 from knndt.reporting.overall import MOST_NAMED, mean_ranks, overall_answer, ranking_scope
 from knndt.reporting.retired import retired_notes
 from knndt.reporting.verdicts import baseline_warning, beats_baseline, cautions, first_leader, score_caveats
-from knndt.reporting.winners import mishaps, winner
+from knndt.reporting.winners import run_notes, winner
 from knndt.store.folder import FinishedStudy
 
 SCREEN_LINES, SCREEN_WIDTH = 24, 100
@@ -41,7 +41,7 @@ def _of_one(studies: Sequence[FinishedStudy], room: int) -> list[Block]:
     if any(map(beats_baseline, studies)):  # or else the answer has said it
         blocks += filter(None, ["".join(map(baseline_warning, studies)).strip()])
     for study in studies:
-        lines = [winner(study)] * bool(study.result.best_params) + mishaps(study)
+        lines = [winner(study)] * bool(study.result.best_params) + run_notes(study)
         blocks += [f"{study.record.model}: {line}" for line in lines]
     caveats = [*retired_notes(studies), *score_caveats(studies)]
     if (positive := studies[0].record.data.positive) is not None:

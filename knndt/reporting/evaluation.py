@@ -91,13 +91,8 @@ class EvaluationResult:
         at = "" if self.threshold is None else f", at a threshold of {self.threshold:.3g}"
         lines = [f"{counted(found.rows, 'row')} of {found.source}{at}. Intervals are approximate, at 95%."]
         if gap := self.differences.get(self.metric):
-            verdict = (
-                "clearly worse than"
-                if self.is_worse
-                else "better than"
-                if excludes_zero(gap)
-                else "not clearly different from"
-            )
+            side = "clearly worse than" if self.is_worse else "better than"
+            verdict = side if excludes_zero(gap) else "not clearly different from"
             lines.append(
                 f"This model is {verdict} {self.against}; "
                 f"{METRICS[self.metric].label}, this minus that: {with_interval(gap)}."

@@ -60,7 +60,7 @@ def stamp_file(study: FinishedStudy) -> Path:
     return study.files.path / "presented-with"
 
 
-def _company(studies: Sequence[FinishedStudy]) -> str:
+def _shown_studies(studies: Sequence[FinishedStudy]) -> str:
     names = sorted(
         f"{own.record.id} {own.result.finished.isoformat()}{own.checks.asked}"
         for study in studies
@@ -76,7 +76,7 @@ def _entry(path: Path) -> str:
 def stamp(study: FinishedStudy, studies: Sequence[FinishedStudy]) -> list[str]:
     """The studies in this one's figures and report, then a checksum of each file as it is now."""
     figures = sorted(study.files.figures.glob("*.svg"))
-    return [_company(studies), *map(_entry, [study.files.report, *figures])]
+    return [_shown_studies(studies), *map(_entry, [study.files.report, *figures])]
 
 
 def stored_stamp(study: FinishedStudy) -> list[str]:
@@ -102,7 +102,7 @@ def pictures(
         stamped = stored_stamp(study)
         for kind, job in own.items():
             stored = study.files.figures / kind.file
-            if (_company(studies) in stamped or not kind.shared) and _entry(stored) in stamped:
+            if (_shown_studies(studies) in stamped or not kind.shared) and _entry(stored) in stamped:
                 drawn[job] = stored.read_bytes()
     missing = list(dict.fromkeys(job for own in jobs.values() for job in own.values() if job not in drawn))
     drawn.update(zip(missing, _draw_all(missing, draw_each), strict=True))

@@ -3,6 +3,7 @@
 import re
 
 from knndt.errors import counted
+from knndt.metric_names import METRICS
 from knndt.records import MEMBERS, Params
 from knndt.records.data import DataSummary
 from knndt.records.study import StudyRecord
@@ -38,6 +39,10 @@ def chance_precision(data: DataSummary) -> float:
 def complexity_name(record: StudyRecord) -> str:
     name = str(record.complexity)
     return record.traits.labels.get(name, name)
+
+
+def score_label(metric: str) -> str:
+    return f"{METRICS[metric].label} ({'lower' if METRICS[metric].lower_is_better else 'higher'} is better)"
 
 
 def in_full(params: Params) -> str:

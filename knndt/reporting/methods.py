@@ -182,7 +182,7 @@ def _assessment(study: FinishedStudy) -> str:
         truth, data = study.held_out().truth, study.record.data
         size = f"{len(truth):,} rows"
         if data.positive is not None:
-            size += f", {(truth == list(data.classes).index(data.positive)).sum():,} of them positive"
+            size += f", {(truth == data.positive_code).sum():,} of them positive"
         return f"Performance was measured once, on the test rows of an 80/20 split ({size}), which {seen}."
     single = protocol.outer_splits == 1
     outer = "a single 80/20 split" if single else _cross_validation(protocol)

@@ -16,7 +16,7 @@ def winner(study: FinishedStudy) -> str:
     return f"best of {study.result.trials:,} is {settings}" if study.result.trials > 1 else settings
 
 
-def mishaps(study: FinishedStudy) -> list[str]:
+def run_notes(study: FinishedStudy) -> list[str]:
     lines = []
     if study.result.failed:
         cause = next(trial.error for trial in study.trials if trial.error)
@@ -51,7 +51,7 @@ def winner_lines(study: FinishedStudy) -> list[str]:
         f"cv_{metric} {number(result.cv[metric])} (for choosing only); "
         f"fits in {duration(result.fit_seconds)}, predicts a fold in {duration(result.predict_seconds)}",
         *agreement(study),
-        *mishaps(study),
+        *run_notes(study),
         *result.notes,
     ]
     return [f"{record.label}: {winner(study)}", *(f"  {line}" for line in details)]

@@ -74,7 +74,7 @@ class Scorer:
         training_folds = TRAINING_SCORE_FOLDS if self.in_full else 0
         units = (
             (self.learner, fits, split, wanted, self.metric if place < training_folds else None)
-            for fits in (lightened(self.learner, batch) for batch in batches)
+            for fits in (for_workers(self.learner, batch) for batch in batches)
             for place, split in enumerate(self.splits)
         )
         done = self.workers.map(score_unit, units)
@@ -106,7 +106,7 @@ class Scorer:
         return list(zip(candidates, details, strict=True))
 
 
-def lightened(learner: Learner, batch: Batch) -> Batch:
+def for_workers(learner: Learner, batch: Batch) -> Batch:
     """What a worker needs of a batch: `settings` say how members differ, but for steps after the model."""
     if learner.ending_params:
         return batch

@@ -58,8 +58,8 @@ class Learner:
         of_steps = {name for step in self.steps for name in step.unset}
         own = {name: value for name, value in (self.fixed | params).items() if name not in of_steps}
         if isinstance(weights := own.get("class_weight"), dict):
-            if strangers := weights.keys() - set(self.labels):
-                raise unknown("class in class_weight:", min(strangers), self.labels)
+            if unknown_labels := weights.keys() - set(self.labels):
+                raise unknown("class in class_weight:", min(unknown_labels), self.labels)
             own["class_weight"] = {self.labels.index(label): weight for label, weight in weights.items()}
         estimator = self.estimator_class(**own)
         if self.task == "regression" or hasattr(estimator, "predict_proba"):

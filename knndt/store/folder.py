@@ -77,7 +77,7 @@ class ResultFiles:
         return self.path / "result.json"
 
     @property
-    def steps(self) -> Path:
+    def checkpoints(self) -> Path:
         return self.path / "steps.log"
 
     @property
@@ -199,7 +199,7 @@ class StudyFolder:
         written = [files.held_out, files.boundaries, files.config, files.rules, *model]
         write_checksums(files.checksums, filter(Path.is_file, written))
         write_text(files.result, result.model_dump_json())
-        remove(files.steps)
+        remove(files.checkpoints)
         for abandoned in set(self._begun()) - set(self.budgets()):
             remove(abandoned.path)
         study = FinishedStudy(self, self.record, result, files)

@@ -98,7 +98,7 @@ class Journal:
         )
 
 
-class Steps:
+class Checkpoints:
     """Remembers finished steps, such as an outer split's search, so that a resumed study skips them."""
 
     def __init__(self, path: Path) -> None:
@@ -109,20 +109,20 @@ class Steps:
         for line in whole_lines(path):
             # A step is done again if its line is damaged, or was worked out for another format.
             with suppress(*SIGNS_OF_DAMAGE):
-                kind, place, value, seal = json.loads(line)
-                if seal == _seal(kind, place, value):
+                kind, place, value, checksum = json.loads(line)
+                if checksum == _checksum(kind, place, value):
                     self.done[kind, place] = value
 
     def left(self, kind: str, total: int) -> list[int]:
         return [place for place in range(total) if (kind, place) not in self.done]
 
     def add(self, kind: str, place: int, value: Any) -> None:
-        append_lines(self.path, [json.dumps([kind, place, value, _seal(kind, place, value)])])
+        append_lines(self.path, [json.dumps([kind, place, value, _checksum(kind, place, value)])])
         self.done[kind, place] = value
 
     def values(self, kind: str) -> list[Any]:
         return [self.done[key] for key in sorted(self.done) if key[0] == kind]
 
 
-def _seal(*step: Any) -> int:
+def _checksum(*step: Any) -> int:
     return zlib.crc32(json.dumps([FORMAT_VERSION, *step]).encode())

@@ -82,7 +82,7 @@ class Output:
         path.parent.mkdir(parents=True, exist_ok=True)
         if self.comment:
             content = content.removesuffix(b"\n") + b"\n"
-            content += self._seal(content)
+            content += self._checksum_line(content)
         elif not self._wrote(content):  # listed first, so that a kill leaves no file unlisted
             append_lines(path.with_name(CHECKSUM_LIST), [self._entry(content)])
         with replacing(path) as scratch:
@@ -93,10 +93,10 @@ class Output:
 
     def _wrote(self, content: bytes) -> bool:
         if self.comment:
-            return content.endswith(self._seal(content[: -len(self._seal(b""))]))
+            return content.endswith(self._checksum_line(content[: -len(self._checksum_line(b""))]))
         return self._entry(content).encode() in whole_lines(self.path.resolve().with_name(CHECKSUM_LIST))
 
-    def _seal(self, content: bytes) -> bytes:
+    def _checksum_line(self, content: bytes) -> bytes:
         words = f"Written by knndt {self.command} (checksum {checksum(content)})."
         return f"{str(self.comment).format(words)}\n".encode()
 

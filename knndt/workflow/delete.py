@@ -50,7 +50,7 @@ def delete_studies(destination: Destination, folders: Sequence[StudyFolder], unr
             remove(folder.path)
     for dataset in {folder.name.dataset for folder in folders}:
         if destination.workspace.folders_of(dataset):
-            from knndt.workflow.upkeep import redraw_outdated  # slow to import
+            from knndt.workflow.redraw import redraw_outdated  # slow to import
 
             redraw_outdated(destination.workspace, dataset)  # their figures show the deleted models too
         commands.show_what_is_left(destination, dataset)

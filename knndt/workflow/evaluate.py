@@ -1,6 +1,6 @@
 """`knndt evaluate`: an export's scores on a labelled table, perhaps against an older export's."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,7 +11,7 @@ import pandas as pd
 
 from knndt.analysis.validation import as_held_out, performance, validate
 from knndt.config.schema import Config
-from knndt.config.sources import load_config, parse_yaml
+from knndt.config.sources import parse_yaml
 from knndt.data.dataset import Dataset
 from knndt.data.labelled import LabelledRows, read_labelled
 from knndt.data.options import DataOptions
@@ -27,7 +27,7 @@ from knndt.workflow.datasets import trained_on
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class TrainedModel:
     """A model, with what is known of its training."""
 
     name: str
@@ -36,7 +36,7 @@ class Subject:
     training: Dataset | None
 
     @classmethod
-    def at(cls, export: Path, trust: Sequence[str] = ()) -> "Subject":
+    def at(cls, export: Path, trust: Sequence[str] = ()) -> "TrainedModel":
         model, options, training = open_model(export, trust), DataOptions(), None
         path = export / "config.yaml"
         with suppress(OSError, UserError, LookupError, TypeError, ValueError):  # a model works without one
@@ -49,21 +49,20 @@ class Subject:
 
 
 class _Read(NamedTuple):
-    subject: Subject
+    subject: TrainedModel
     rows: LabelledRows
 
 
 def evaluate(
-    subject: Subject,
+    subject: TrainedModel,
     table: str | Path | pd.DataFrame,
     by: str | Sequence[str] = (),
-    against: Subject | None = None,
+    against: TrainedModel | None = None,
     metric: str | None = None,
-    reading: Mapping[str, Any] | None = None,
+    reading: DataOptions | None = None,
 ) -> EvaluationResult:
-    """`reading` holds overrides of the `data` section, such as the sheet."""
     table, by = Path(table) if isinstance(table, str) else table, [by] if isinstance(by, str) else by
-    card, asked = subject.model.card, load_config({}, reading or {}).data
+    card, asked = subject.model.card, reading or DataOptions()
     data, metric = card.data, find_metric(metric or card.metric or DEFAULT_METRIC[card.data.task])
     if metric not in METRICS_BY_TASK[data.task]:
         raise unknown(f"{data.task} metric", metric, METRICS_BY_TASK[data.task])
@@ -95,12 +94,14 @@ def evaluate(
     )
 
 
-def _outcome(subject: Subject) -> tuple[Any, ...]:
+def _outcome(subject: TrainedModel) -> tuple[Any, ...]:
     data = subject.model.card.data
     return data.target.casefold(), [label.casefold() for label in data.classes], data.positive_code
 
 
-def _read(subject: Subject, table: Path | pd.DataFrame, asked: DataOptions, first: Subject) -> _Read:
+def _read(
+    subject: TrainedModel, table: Path | pd.DataFrame, asked: DataOptions, first: TrainedModel
+) -> _Read:
     # The first model's codes decide which outcomes are gaps, so that both score the same rows.
     options = asked.model_copy(update=first.options.model_dump(include={"missing_codes", "not_missing"}))
     return _Read(
@@ -108,10 +109,10 @@ def _read(subject: Subject, table: Path | pd.DataFrame, asked: DataOptions, firs
     )
 
 
-def _differences(subject: Subject, held: HeldOut, against: Subject, rows: LabelledRows) -> dict[str, Any]:
+def _differences(
+    subject: TrainedModel, held: HeldOut, against: TrainedModel, rows: LabelledRows
+) -> dict[str, Any]:
     theirs, data = predictions_of(against.model.pipeline, rows), subject.model.card.data
-    new, old = (
-        performance(held, data),
-        performance(replace(held, predictions=theirs.values, decisions=theirs.decided()), data),
-    )
+    new = performance(held, data)
+    old = performance(replace(held, predictions=theirs.values, decisions=theirs.decided()), data)
     return {name: old.change(new, name) for name in new.scores if name in old.scores}

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from knndt.config.sources import load_config, make_importable
 from knndt.data.new_rows import read_new_rows
+from knndt.data.options import DataOptions
 from knndt.data.read.table import find_column
 from knndt.errors import unknown
 from knndt.store.model import open_model
@@ -19,10 +20,11 @@ class PredictedRows(NamedTuple):
     notes: list[str]  # on how the file was read, and where it is unlike the training table
 
 
-def reading_keys(reading: Mapping[str, Any]) -> Mapping[str, Any]:
+def reading_options(reading: Mapping[str, Any]) -> DataOptions:
+    """`reading` holds overrides of the `data` section, such as the sheet."""
     for key in reading.keys() - {"sheet", *READING_KEYS}:
         raise unknown("key for reading new rows:", key, READING_KEYS)
-    return reading
+    return load_config({}, reading).data
 
 
 def allow_own_code(trust: Sequence[str]) -> None:
@@ -38,8 +40,7 @@ def predict_file(
     keep: Sequence[str],
     trust: Sequence[str],
 ) -> PredictedRows:
-    """`reading` holds overrides of the `data` section, such as the sheet."""
-    options = load_config({}, reading_keys(reading)).data
+    options = reading_options(reading)
     allow_own_code(trust)
     model = open_model(export, trust)
     rows = read_new_rows(file, model.card.data, options, model.pipeline["columns"])

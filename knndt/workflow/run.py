@@ -73,8 +73,8 @@ def run_studies(
 
         from knndt.parallel.cluster import connect
         from knndt.workflow.launch import Launcher, plan_dataset
+        from knndt.workflow.process_settings import set_for_studies
         from knndt.workflow.suite import Failure, SuiteRun
-        from knndt.workflow.surroundings import set_for_studies
 
         def notify(folder: StudyFolder) -> None:
             if uploader:

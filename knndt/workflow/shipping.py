@@ -61,7 +61,7 @@ class ChosenModel:
         return cls(record, config, files, shows_rows(record, fewest), pipeline, scratch)
 
 
-class Shipment(NamedTuple):
+class ExportRequest(NamedTuple):
     """What was asked for. Making one checks it, before any work."""
 
     output: Path | None
@@ -92,7 +92,7 @@ class Shipment(NamedTuple):
 
 
 def ship(
-    model: ChosenModel, asked: Shipment, destination: Destination | None, trust: Sequence[str] = ()
+    model: ChosenModel, asked: ExportRequest, destination: Destination | None, trust: Sequence[str] = ()
 ) -> ModelVersion | None:
     """Whatever is refused is refused before anything is written."""
     files = {}
@@ -111,18 +111,18 @@ def ship(
 
 
 def _files_for(destination: Destination, model: ChosenModel) -> dict[str, bytes]:
-    stand_ins = (
+    replacements = (
         {} if destination.takes_rows else model_without_rows(model.files, model.record, model.shows_rows)
     )
-    if stand_ins is None:
+    if replacements is None:
         raise UserError(
             f"The {model.record.model} model holds values of single training rows, and {destination.label} "
             "is outside the workspace. If the data may go there, add --share-rows. Nothing was written."
         )
-    return {name: (model.files / name).read_bytes() for name in MODEL_FILES} | stand_ins
+    return {name: (model.files / name).read_bytes() for name in MODEL_FILES} | replacements
 
 
-def _write_code(model: ChosenModel, asked: Shipment, path: Path, trust: Sequence[str]) -> None:
+def _write_code(model: ChosenModel, asked: ExportRequest, path: Path, trust: Sequence[str]) -> None:
     from knndt.standalone.python import PythonProgram
     from knndt.standalone.sql import SqlProgram
     from knndt.standalone.translation import translated

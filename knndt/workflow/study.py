@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from sklearn.pipeline import Pipeline
 
 from knndt.analysis.ablation import Ablator, winners_to_refit
-from knndt.analysis.boundaries import decision_boundaries, telling_columns
+from knndt.analysis.boundaries import columns_to_draw, decision_boundaries
 from knndt.analysis.edges import edge_notes
 from knndt.analysis.headline import Headline, RefitError, assess
 from knndt.analysis.importance import column_importances, setting_importances, start_forest
@@ -26,7 +26,7 @@ from knndt.search.trials import best_trial, budget_is_spent, new_trials
 from knndt.store.export import winner_config, write_config
 from knndt.store.files import write_text
 from knndt.store.folder import FinishedStudy, ResultFiles, StudyFolder, save_arrays
-from knndt.store.journal import Journal, Steps
+from knndt.store.journal import Checkpoints, Journal
 from knndt.store.model import save_model
 
 
@@ -45,11 +45,11 @@ class Study:
         journal = self._search()
         trials, best = journal.trials, best_trial(plan, journal.trials)
         files = self.folder.result_files(len(trials))
-        steps = Steps(files.steps)
+        checkpoints = Checkpoints(files.checkpoints)
 
-        outer_params, finalists = self._nest(trials, best, steps)
+        outer_params, finalists = self._nest(trials, best, checkpoints)
         headline = assess(plan, outer_params, self.workers)
-        ablated, ablation_notes = self._ablate(headline, steps)
+        ablated, ablation_notes = self._ablate(headline, checkpoints)
         with self.progress.bar(plan.record.label, "final model"):
             forest = self._start_forest() if ablated else None  # it grows while the model is saved
             estimates = headline.model.estimates()
@@ -58,7 +58,7 @@ class Study:
             importances = column_importances(plan, headline, ablated, forest, self.workers)
             save_arrays(files.held_out, vars(headline.model.held_out))
             # A mean's members have figures like this, in their own study.
-            drawn = [] if MEMBERS in best.params else telling_columns(plan, importances)
+            drawn = [] if MEMBERS in best.params else columns_to_draw(plan, importances)
             if boundaries := decision_boundaries(plan, best.params, drawn):
                 save_arrays(files.boundaries, vars(boundaries))
 
@@ -103,7 +103,7 @@ class Study:
         return journal
 
     def _nest(
-        self, trials: list[Trial], best: Trial, steps: Steps
+        self, trials: list[Trial], best: Trial, checkpoints: Checkpoints
     ) -> tuple[list[Params], list[list[Candidate]]]:
         """What is chosen for each outer split, and the finalists that it was chosen from."""
         plan, splits = self.plan, len(self.plan.folds.outer)
@@ -112,23 +112,25 @@ class Study:
         if plan.source:
             [source] = (study for study in self.earlier if study.record.id == plan.source.record.id)
             # A study of format 1 kept no finalists.
-            finalists = source.result.finalists or self._search_inside(plan.source, source.trials, steps)[1]
+            finalists = (
+                source.result.finalists or self._search_inside(plan.source, source.trials, checkpoints)[1]
+            )
             return [{MEMBERS: plan.members_among(own)} for own in finalists], []
-        return self._search_inside(plan, trials, steps)
+        return self._search_inside(plan, trials, checkpoints)
 
     def _search_inside(
-        self, plan: StudyPlan, trials: list[Trial], steps: Steps
+        self, plan: StudyPlan, trials: list[Trial], checkpoints: Checkpoints
     ) -> tuple[list[Params], list[list[Candidate]]]:
         splits = len(plan.folds.outer)
-        left = steps.left("inner search", splits)
+        left = checkpoints.left("inner search", splits)
         total, done = splits * len(trials), (splits - len(left)) * len(trials)
         with self.progress.bar(self.plan.record.label, "nesting", total, done) as advance:
             for split, found in zip(
                 left, inner_searches(plan, trials, left, self.workers, advance), strict=True
             ):
-                steps.add("inner search", split, found)
+                checkpoints.add("inner search", split, found)
                 self.meanwhile()
-        winners, finalists = zip(*steps.values("inner search"), strict=True)
+        winners, finalists = zip(*checkpoints.values("inner search"), strict=True)
         return list(winners), [[Candidate(*one) for one in own] for own in finalists]
 
     def _start_forest(self) -> Callable[[], Scores]:
@@ -138,21 +140,22 @@ class Study:
         ]
         return (lambda: grown[0]) if grown else start_forest(self.plan, self.workers)
 
-    def _ablate(self, headline: Headline, steps: Steps) -> tuple[list[Ablation], list[str]]:
+    def _ablate(self, headline: Headline, checkpoints: Checkpoints) -> tuple[list[Ablation], list[str]]:
         """The ablations, or a note on why there are none."""
         record, columns = self.plan.record, len(self.plan.record.data.features)
         if not record.ablation or columns == 1:
             return [], []
-        left, winners = steps.left("ablation", columns), winners_to_refit(self.plan, headline.outer_params)
+        left = checkpoints.left("ablation", columns)
+        winners = winners_to_refit(self.plan, headline.outer_params)
         ablator = Ablator(self.plan, winners, headline.model.held_out, headline.model.scores, self.workers)
         try:
             with self.progress.bar(record.label, "ablation", columns, columns - len(left)) as advance:
                 for column, one in zip(left, ablator.each_column(left, headline.columns_used), strict=True):
-                    steps.add("ablation", column, one.model_dump())
+                    checkpoints.add("ablation", column, one.model_dump())
                     advance(1)
         except RefitError as error:
             return [], [f"There is no ablation, as the model needs all its columns. {error}"]
-        return [Ablation(**fields) for fields in steps.values("ablation")], []
+        return [Ablation(**fields) for fields in checkpoints.values("ablation")], []
 
     def _store_model(
         self, pipeline: Pipeline, params: Params, scores: dict[str, Estimate], files: ResultFiles

@@ -26,7 +26,7 @@ from knndt.tracking.destination import Destination
 from knndt.tracking.provenance import Provenance
 from knndt.workflow.checks import Checker
 from knndt.workflow.launch import DatasetPlan, Launcher, plan_dataset
-from knndt.workflow.surroundings import set_for_studies
+from knndt.workflow.process_settings import set_for_studies
 
 MOST_SMALL_BYTES = 500_000
 Files = dict[str, dict[str, bytes]]  # by study folder, then by the path inside it

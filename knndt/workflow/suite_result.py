@@ -12,7 +12,7 @@ from knndt.reporting.columns_of_text import aligned
 from knndt.reporting.comparison import Comparison
 from knndt.reporting.leaderboard import flat_rows, wide_tables
 from knndt.store.folder import FinishedStudy
-from knndt.workflow.results import Report, RunResult, report_of
+from knndt.workflow.run_result import Report, RunResult, report_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -8,7 +8,7 @@ import pytest
 from optuna.storages.journal import JournalFileBackend
 
 import knndt as api
-from knndt.store.journal import Steps
+from knndt.store.journal import Checkpoints
 from knndt.store.repair import find_damage
 from knndt.store.workspace import Workspace
 from tests.crashes import mlflow_runs
@@ -107,11 +107,11 @@ def test_what_can_be_derived_is_mended_by_sync(ward):
 
 
 def test_a_damaged_step_is_done_again(tmp_path):
-    steps = Steps(tmp_path / "steps.log")
+    steps = Checkpoints(tmp_path / "steps.log")
     for place in range(4):
         steps.add("nesting", place, {"k": 70 + place})
     steps.path.write_bytes(steps.path.read_bytes().replace(b"70}", b"\xff").replace(b"72}", b"99}")[:-3])
-    assert Steps(steps.path).left("nesting", 4) == [0, 2, 3]
+    assert Checkpoints(steps.path).left("nesting", 4) == [0, 2, 3]
 
 
 def rename(storage, study):

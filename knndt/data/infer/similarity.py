@@ -59,8 +59,8 @@ class Similarity:
         for side in _SIDES:
             beside = run[pairs] + side
             beside = np.where((beside < 0) | (beside == len(sizes)), beside - 2 * side, beside)
-            strangers = rows[starts[beside] + random.integers(sizes[beside])]
-            lead = self._differences(rows[pairs], strangers)[:, used] - own
+            others = rows[starts[beside] + random.integers(sizes[beside])]
+            lead = self._differences(rows[pairs], others)[:, used] - own
             # A hair's lead, as `birth_year` gives `age`, is a draw.
             wins.append(np.clip(lead.mean(axis=1) / 0.04, -1, 1).mean())
             if wins[0] < 0.1:

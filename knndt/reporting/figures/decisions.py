@@ -6,9 +6,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from knndt.analysis.clinical import net_benefit
-from knndt.metric_names import METRICS
 from knndt.reporting.figures import canvas
-from knndt.reporting.labels import curve_subject, shorten
+from knndt.reporting.labels import curve_subject, score_label, shorten
 from knndt.store.folder import FinishedStudy
 
 THRESHOLDS = np.linspace(0, 0.99, 100)
@@ -111,6 +110,5 @@ def columns_kept(studies: Sequence[FinishedStudy]) -> Figure:
     spaced = [count for count in counts[:-1] if 1.15 * count < counts[-1]]
     axes.set_xticks([*spaced, counts[-1]], [*map(str, spaced), str(counts[-1])])
     axes.minorticks_off()
-    better = "lower" if METRICS[metric].lower_is_better else "higher"
-    canvas.label(axes, "Columns kept", f"{METRICS[metric].label} ({better} is better)")
+    canvas.label(axes, "Columns kept", score_label(metric))
     return figure

@@ -6,12 +6,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from knndt.metric_names import METRICS, loss_sign
+from knndt.metric_names import loss_sign
 from knndt.records import Scores
 from knndt.records.study import Trial
 from knndt.reporting.figures import canvas
 from knndt.reporting.figures.trial_slices import along_complexity
-from knndt.reporting.labels import complexity_name
+from knndt.reporting.labels import complexity_name, score_label
 from knndt.reporting.search_extent import extent, is_exhaustive
 from knndt.reporting.verdicts import number
 from knndt.search.space import is_number
@@ -76,7 +76,7 @@ def bias_variance(study: FinishedStudy) -> Figure:
         if choice == winner.params.get(plot_by) and size is not None:
             axes.plot(size, winner.scores[metric], **WINNER)
         _scale_for(axes, sizes)
-        score = _score_label(metric) if axes is all_axes[0] else ""
+        score = score_label(metric) if axes is all_axes[0] else ""
         canvas.label(axes, complexity_name(record), score, "" if choice is None else str(choice))
     canvas.share_limits(all_axes)
     return figure
@@ -100,10 +100,6 @@ def _score_lines(axes: Axes, trials: list[Trial], study: FinishedStudy, style: c
     training = np.array([trial.train_score for trial in trials], dtype=float)
     axes.plot(sizes, training, **(style | TRAINING), markerfacecolor="white")
     axes.plot(sizes, [trial.scores[study.record.protocol.metric] for trial in trials], **style)
-
-
-def _score_label(metric: str) -> str:
-    return f"{METRICS[metric].label} ({'lower' if METRICS[metric].lower_is_better else 'higher'} is better)"
 
 
 def history(study: FinishedStudy) -> Figure:
@@ -137,7 +133,7 @@ def history(study: FinishedStudy) -> Figure:
     axes.plot(numbers, best, **record)
     axes.plot(winner.number, winner.scores[metric], **WINNER)
     axes.xaxis.set_major_locator(canvas.RoundTicks(5, integer=True))
-    canvas.label(axes, "Trial", _score_label(metric))
+    canvas.label(axes, "Trial", score_label(metric))
     if importances:
         _setting_importances(all_axes[1], importances)
     return figure

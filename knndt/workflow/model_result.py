@@ -1,30 +1,25 @@
-"""What `knndt.run` returns."""
+"""One model's part of what `knndt.run` returns."""
 
-import html
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import optuna
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from knndt.analysis.characteristics import characteristics
-from knndt.analysis.comparison import leader
 from knndt.analysis.seeds import pooled_baseline, pooled_scores
 from knndt.config.schema import Config
-from knndt.errors import UserError, unknown
+from knndt.errors import UserError
 from knndt.records import Params
 from knndt.records.data import DataSummary
 from knndt.reporting.characteristics import CharacteristicsTable
-from knndt.reporting.check_tables import calibration_of, check_tables
-from knndt.reporting.comparison import Comparison
+from knndt.reporting.check_tables import calibration_of
 from knndt.reporting.evaluation import EvaluationResult, estimates_frame, subgroups_frame
 from knndt.reporting.importance_order import ablated_columns, importance_series, ranked_columns
-from knndt.reporting.leaderboard import flat_rows, score_tables
-from knndt.reporting.report import render_report
 from knndt.reporting.winners import winner_lines
 from knndt.search.final import fit_pipeline
 from knndt.search.plan import StudyPlan
@@ -33,14 +28,16 @@ from knndt.store.export import winner_config
 from knndt.store.folder import FinishedStudy
 from knndt.store.journal import Journal
 from knndt.store.model import ModelCard, SavedModel
-from knndt.store.outputs import MARKUP_COMMENT, Output
 from knndt.tracking.autologging import autologging_paused
 from knndt.tracking.destination import Destination
-from knndt.workflow.evaluate import Subject, evaluate
+from knndt.workflow.evaluate import TrainedModel, evaluate
 from knndt.workflow.explain import Explanations, explain_rows
 from knndt.workflow.figures import custom_figure
 from knndt.workflow.held_out import held_out_table
-from knndt.workflow.shipping import ChosenModel, Shipment, ship
+from knndt.workflow.shipping import ChosenModel, ExportRequest, ship
+
+if TYPE_CHECKING:
+    from knndt.workflow.run_result import RunResult
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -177,13 +174,15 @@ class ModelResult:
         metric: str | None = None,
     ) -> EvaluationResult:
         """Scores on labelled rows from elsewhere, as `knndt evaluate` gives them."""
-        other = Subject.at(Path(against)) if isinstance(against, str | Path) else against and against.subject
+        other = (
+            TrainedModel.at(Path(against)) if isinstance(against, str | Path) else against and against.subject
+        )
         return evaluate(self.subject, table, by, other or None, metric)
 
     @cached_property
-    def subject(self) -> Subject:
+    def subject(self) -> TrainedModel:
         options = Config.of(self.stored.record).data
-        return Subject(
+        return TrainedModel(
             self.stored.record.label, SavedModel(self._card, self.pipeline), options, self.plan.dataset
         )
 
@@ -210,7 +209,7 @@ class ModelResult:
     ) -> str | None:
         """As `knndt export`. With `register`, it returns the address `models:/NAME/VERSION`."""
         kept = [keep] if isinstance(keep, str) else keep
-        asked = Shipment.of(None if folder is None else Path(folder), format, register, kept, force)
+        asked = ExportRequest.of(None if folder is None else Path(folder), format, register, kept, force)
         record, scores, store = self.stored.record, self.stored.result.headline, self.destination
         chosen = ChosenModel.refitted(self.plan, record, self.best_params, self.best_config, scores)
         version = ship(chosen, asked, replace(store, share_rows=True) if store and share_rows else store)
@@ -226,93 +225,3 @@ class ModelResult:
 
     def __repr__(self) -> str:
         return "\n".join(winner_lines(self.stored))
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class RunResult(Mapping[str, ModelResult]):
-    """Each model's result by name. What one model has, such as `pipeline`, is here the best model's."""
-
-    models: dict[str, ModelResult]
-
-    def __getitem__(self, name: str) -> ModelResult:
-        if name not in self.models:
-            raise KeyError(str(unknown("model", name, self.models)))
-        return self.models[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.models)
-
-    def __len__(self) -> int:
-        return len(self.models)
-
-    @property
-    def best(self) -> ModelResult:
-        return self.models[leader(self._studies).record.model]
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name == "models":
-            raise AttributeError(name)
-        return getattr(self.best, name)
-
-    def __dir__(self) -> list[str]:
-        return sorted({*super().__dir__(), *dir(self.best)})
-
-    @property
-    def trials(self) -> pd.DataFrame:
-        """Every model's trials."""
-        return pd.concat([result.trials for result in self.values()], ignore_index=True)
-
-    @property
-    def predictions(self) -> pd.DataFrame:
-        """Every model's held-out predictions."""
-        return pd.concat([result.predictions for result in self.values()], ignore_index=True)
-
-    def report(self, path: str | Path | None = None, *, force: bool = False) -> "Report":
-        """The report, which a notebook shows. With a `path` it is saved, as by `knndt report`."""
-        return report_of(self._studies, path, force)
-
-    @property
-    def leaderboard(self) -> pd.DataFrame:
-        return pd.DataFrame(flat_rows(self._studies))
-
-    @property
-    def _studies(self) -> list[FinishedStudy]:
-        return [result.stored for result in self.values()]
-
-    def _tables(self) -> dict[str, pd.DataFrame]:
-        tables = {"": score_tables(self._studies)[0], **check_tables(self._studies)}
-        return {title: pd.DataFrame(rows, columns=header) for title, (header, *rows) in tables.items()}
-
-    def __repr__(self) -> str:
-        tables = (
-            f"{title}\n{table.to_string(index=False)}".lstrip("\n") for title, table in self._tables().items()
-        )
-        board = Comparison(self._studies)
-        return "\n".join([*board.answer(), *tables, *board.remarks(), *map(repr, self.values())])
-
-    def _repr_html_(self) -> str:
-        tables = "".join(
-            f"<p><b>{title}</b></p>{table.to_html(index=False)}" for title, table in self._tables().items()
-        )
-        board = Comparison(self._studies)
-        verdicts = "".join(f"<p>{html.escape(line)}</p>" for line in board.remarks())
-        winners = html.escape("\n".join(map(repr, self.values())))
-        return f"<p><b>{html.escape(' '.join(board.answer()))}</b></p>{tables}{verdicts}<pre>{winners}</pre>"
-
-
-@dataclass(frozen=True)
-class Report:
-    html: str = field(repr=False)
-
-    def _repr_html_(self) -> str:
-        """In a frame, so that its styles stay out of the notebook."""
-        page = html.escape(self.html)
-        return f'<iframe sandbox="allow-scripts" srcdoc="{page}" width="100%" height="800"></iframe>'
-
-
-@autologging_paused()
-def report_of(studies: Sequence[FinishedStudy], path: str | Path | None, force: bool) -> Report:
-    page = render_report(studies)
-    if path:
-        Output.claim(Path(path), "report", force=force, comment=MARKUP_COMMENT).write(page)
-    return Report(page)

@@ -1,4 +1,4 @@
-"""`knndt sync`, `ui` and `delete`: bring what is derived from the study folders up to date."""
+"""`knndt sync`, `ui` and `delete`: bring figures and reports up to date."""
 
 from contextlib import suppress
 
