@@ -1,5 +1,6 @@
 """Search KNN and decision-tree settings, score them honestly, and track every trial."""
 
+import warnings
 from importlib import import_module
 from typing import Any
 
@@ -7,6 +8,8 @@ from knndt.caches import ensure_cache_folder
 from knndt.models import ESTIMATORS
 
 ensure_cache_folder()
+# In a notebook without widgets, importing Optuna warns about progress bars that we never use.
+warnings.filterwarnings("ignore", "IProgress not found", module="tqdm")
 
 __version__ = "0.2.0"
 

@@ -15,9 +15,8 @@ MOST_DRAWN_ROWS = 400
 def columns_to_draw(plan: StudyPlan, importances: dict[str, Scores]) -> list[int]:
     """The two most important numeric columns, if there are two."""
     features = plan.record.data.features
-    importance = importances.get("permutation") or {
-        name: abs(own) for name, own in importances["linear"].items()
-    }
+    # The forest's are the same for every model, and on a small table far steadier than permutation's.
+    importance = importances.get("forest") or {name: abs(own) for name, own in importances["linear"].items()}
     numeric = [place for place, column in enumerate(features) if column.kind == "numeric"]
     # A column with a handful of values draws as a few stripes.
     numeric.sort(

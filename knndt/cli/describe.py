@@ -75,10 +75,9 @@ def _show_characteristics(dataset: "Dataset", by: str, as_json: bool) -> None:
     from knndt.analysis.characteristics import characteristics
     from knndt.reporting.characteristics import CharacteristicsTable
     from knndt.reporting.progress import Progress
-    from knndt.reporting.terminal import data_lines
 
     found = characteristics(dataset, by)
-    Progress().say("\n".join(data_lines(dataset.summary)))
+    Progress().say("\n".join(dataset.summary.lines()))
     shared.show(as_json, found.model_dump(), repr(CharacteristicsTable(found)))
 
 

@@ -2,10 +2,12 @@
 
 from typing import Literal
 
+from knndt.errors import listing
 from knndt.records import Record, Task
 
 Kind = Literal["numeric", "categorical"]
 Unit = Literal["percentages", "durations"]
+MOST_NAMED = 8
 
 
 class Column(Record):
@@ -64,3 +66,24 @@ class DataSummary(Record):
     def positive_code(self) -> int:
         """The positive class's place among two classes, else -1."""
         return -1 if self.positive is None else list(self.classes).index(self.positive)
+
+    def lines(self) -> list[str]:
+        """What the table is, then every decision taken in reading it."""
+        line = f"{self.rows:,} rows, {len(self.features):,} features"
+        if self.classes:
+            classes = listing((f"{label} {count:,}" for label, count in self.classes.items()), MOST_NAMED)
+            line += f"; target {self.target} ({classes})"
+        elif self.target:
+            line += f"; target {self.target} (regression)"
+        if self.positive is not None:
+            line += f"; positive class {self.positive}{' (a guess)' * self.positive_is_guess}"
+        by_reason: dict[str, list[str]] = {}
+        for column in self.dropped:
+            by_reason.setdefault(column.reason, []).append(column.name)
+        left_out = [f"Left out {listing(names, MOST_NAMED)}: {reason}" for reason, names in by_reason.items()]
+        return [line, *left_out, *self.notes]
+
+    def __repr__(self) -> str:
+        return "\n".join(self.lines())
+
+    __str__ = __repr__

@@ -1,6 +1,7 @@
 """Notes and progress bars, on standard error."""
 
 import re
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TextIO
@@ -26,8 +27,16 @@ def duration(seconds: float) -> str:
 
 def plain_console(*, stderr: bool = False, quiet: bool = False) -> Console:
     """A console that reads no markup into users' text."""
+    stream = sys.stderr if stderr else sys.stdout
     console = Console(
-        stderr=stderr, quiet=quiet, markup=False, emoji=False, highlight=False, force_jupyter=False
+        stderr=stderr,
+        quiet=quiet,
+        markup=False,
+        emoji=False,
+        highlight=False,
+        force_jupyter=False,
+        # A notebook sets FORCE_COLOR, but cannot redraw a line: each frame of a bar would stay.
+        force_terminal=bool(stream and stream.isatty()),
     )
     if not console.is_terminal:
         console.width = WIDTH_OFF_A_TERMINAL

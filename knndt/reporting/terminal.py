@@ -9,7 +9,6 @@ from rich.table import Table
 from rich.text import Text
 
 from knndt.config.schema import Config
-from knndt.errors import listing
 from knndt.records import MEMBERS
 from knndt.records.data import DataSummary
 from knndt.records.study import StudyRecord
@@ -17,7 +16,6 @@ from knndt.reporting.columns_of_text import aligned
 from knndt.reporting.markup import Best, Block, marked
 from knndt.reporting.progress import printable
 
-MOST_NAMED = 8
 MOST_ROWS_FITTED = 200  # to the terminal's width, which takes rich a millisecond a row
 
 
@@ -54,25 +52,8 @@ def show_blocks(console: Console, blocks: Sequence[Block]) -> None:
             show_table(console, block)
 
 
-def data_lines(data: DataSummary) -> list[str]:
-    """What the table is, then every decision taken in reading it."""
-    line = f"{data.rows:,} rows, {len(data.features):,} features"
-    if data.classes:
-        classes = listing((f"{label} {count:,}" for label, count in data.classes.items()), MOST_NAMED)
-        line += f"; target {data.target} ({classes})"
-    elif data.target:
-        line += f"; target {data.target} (regression)"
-    if data.positive is not None:
-        line += f"; positive class {data.positive}{' (a guess)' * data.positive_is_guess}"
-    by_reason: dict[str, list[str]] = {}
-    for column in data.dropped:
-        by_reason.setdefault(column.reason, []).append(column.name)
-    left_out = [f"Left out {listing(names, MOST_NAMED)}: {reason}" for reason, names in by_reason.items()]
-    return [line, *left_out, *data.notes]
-
-
 def show_description(console: Console, data: DataSummary) -> None:
-    show_lines(console, [*data_lines(data), ""])
+    show_lines(console, [*data.lines(), ""])
     rows: list[list[object]] = [
         ["column", "kind", "missing", "mean", "sd", "min", "max", "levels", "commonest"]
     ]
@@ -113,7 +94,7 @@ def plan_lines(records: Sequence[StudyRecord], trials: Sequence[int]) -> list[st
         else f"{record.model} 1 (a mean{f' of {record.source} trials' * bool(record.source)})"
         for record, count in zip(records, trials, strict=True)
     )
-    summary, *decisions = data_lines(first.data)
+    summary, *decisions = first.data.lines()
     notes = dict.fromkeys(note for record in records for note in record.notes)
     plan = f"Trials: {searches}; by {protocol.metric} on {folds}; {assessed}."
     return [f"{first.dataset}: {summary}", *(f"  {line}" for line in (*decisions, *notes, plan))]

@@ -20,6 +20,7 @@ from knndt.reporting.characteristics import CharacteristicsTable
 from knndt.reporting.check_tables import calibration_of
 from knndt.reporting.evaluation import EvaluationResult, estimates_frame, subgroups_frame
 from knndt.reporting.importance_order import ablated_columns, importance_series, ranked_columns
+from knndt.reporting.verdicts import study_verdict
 from knndt.reporting.winners import winner_lines
 from knndt.search.final import fit_pipeline
 from knndt.search.plan import StudyPlan
@@ -224,4 +225,4 @@ class ModelResult:
         return CharacteristicsTable(characteristics(self.plan.dataset, by))
 
     def __repr__(self) -> str:
-        return "\n".join(winner_lines(self.stored))
+        return "\n".join([study_verdict(self.stored), *winner_lines(self.stored)])

@@ -14,6 +14,7 @@ from knndt.reporting.check_tables import check_tables
 from knndt.reporting.comparison import Comparison
 from knndt.reporting.leaderboard import flat_rows, score_tables
 from knndt.reporting.report import render_report
+from knndt.reporting.winners import winner_lines
 from knndt.store.folder import FinishedStudy
 from knndt.store.outputs import MARKUP_COMMENT, Output
 from knndt.tracking.autologging import autologging_paused
@@ -71,6 +72,9 @@ class RunResult(Mapping[str, ModelResult]):
     def _studies(self) -> list[FinishedStudy]:
         return [result.stored for result in self.values()]
 
+    def _winners(self) -> list[str]:
+        return [line for study in self._studies for line in winner_lines(study)]
+
     def _tables(self) -> dict[str, pd.DataFrame]:
         tables = {"": score_tables(self._studies)[0], **check_tables(self._studies)}
         return {title: pd.DataFrame(rows, columns=header) for title, (header, *rows) in tables.items()}
@@ -80,7 +84,7 @@ class RunResult(Mapping[str, ModelResult]):
             f"{title}\n{table.to_string(index=False)}".lstrip("\n") for title, table in self._tables().items()
         )
         board = Comparison(self._studies)
-        return "\n".join([*board.answer(), *tables, *board.remarks(), *map(repr, self.values())])
+        return "\n".join([*board.answer(), *tables, *board.remarks(), *self._winners()])
 
     def _repr_html_(self) -> str:
         tables = "".join(
@@ -88,7 +92,7 @@ class RunResult(Mapping[str, ModelResult]):
         )
         board = Comparison(self._studies)
         verdicts = "".join(f"<p>{html.escape(line)}</p>" for line in board.remarks())
-        winners = html.escape("\n".join(map(repr, self.values())))
+        winners = html.escape("\n".join(self._winners()))
         return f"<p><b>{html.escape(' '.join(board.answer()))}</b></p>{tables}{verdicts}<pre>{winners}</pre>"
 
 
