@@ -48,7 +48,7 @@ class SQLite:
         # A batch that outgrew the cache would lock readers out until it was committed.
         self.execute("PRAGMA cache_size = -65536")
         if not self._tables():
-            self._create()
+            self._create(file)
 
     def tables(self) -> Tables:
         rows = self.execute(
@@ -60,13 +60,21 @@ class SQLite:
     def _tables(self) -> set[str]:
         return {name for (name,) in self.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
 
-    def _create(self) -> None:
+    def _create(self, file: Path) -> None:
         statements = installed_schema().statements
         # One transaction: a kill leaves an empty database, and of several processes one creates it.
         with self.transaction():
             if not self._tables():
                 for statement in statements:
                     self.execute(statement)
+                # MLflow adds this on first opening a store, and so could not open a read-only one.
+                now = int(time.time() * 1000)
+                self.execute(
+                    """INSERT INTO experiments (experiment_id, name, artifact_location, lifecycle_stage,
+                        creation_time, last_update_time)
+                    VALUES (0, 'Default', ?, 'active', ?, ?)""",
+                    *((file.absolute().parent / "mlruns" / "0").as_uri(), now, now),
+                )
 
     def execute(self, statement: str, *values: Any) -> list[Row]:
         return self._connection.execute(statement, values).fetchall()

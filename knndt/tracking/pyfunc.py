@@ -30,9 +30,11 @@ class ServedModel:
 
 
 def _as_frame(rows: Any) -> pd.DataFrame:
-    """A request's `inputs` arrive as records, or as a map from column to values."""
+    """A request's `inputs` arrive as records, as one record, or as a map from column to values."""
     if isinstance(rows, pd.DataFrame):
         return rows
+    if isinstance(rows, dict) and not any(map(np.ndim, rows.values())):
+        rows = [rows]
     try:
         frame = pd.DataFrame(rows if isinstance(rows, dict) else list(rows))
         # The server wraps a record's cells in arrays, which would turn a gap into the word "None".

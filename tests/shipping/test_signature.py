@@ -44,6 +44,7 @@ def test_the_model_and_its_server_read_what_the_pipeline_reads(shipped, rename):
     assert served(rows.to_csv(index=False), "text/csv") == expected
     for body in ({"dataframe_records": records}, {"inputs": by_column}, {"inputs": records}):
         assert served(json.dumps(body)) == expected
+    assert served(json.dumps({"inputs": records[0]})) == expected[:1]
     asked = {"dataframe_records": records, "params": {"probabilities": True, "threshold": 0.1}}
     table = pd.DataFrame(served(json.dumps(asked)))
     assert ((table["prediction"] != "no") == (table.iloc[:, 2] >= 0.1)).all()

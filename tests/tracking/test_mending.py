@@ -39,7 +39,7 @@ def test_a_new_database_is_the_one_that_mlflow_makes(tmp_path):
     SQLite(ours).close()
     dumps = []
     for file in (ours, theirs):
-        SqlAlchemyStore(schema.sqlite_uri(file), str(tmp_path)).engine.dispose()
+        SqlAlchemyStore(schema.sqlite_uri(file), (tmp_path / "mlruns").as_uri()).engine.dispose()
         sql(file, "UPDATE experiments SET creation_time = 0, last_update_time = 0")
         with closing(sqlite3.connect(file)) as connection:
             # Migrations list a table's constraints in no fixed order.

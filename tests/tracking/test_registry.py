@@ -95,3 +95,11 @@ def test_an_outside_registry_gets_no_rows_without_leave(tmp_path, name, no_figur
 @pytest.mark.parametrize("bad", ["", "a/b", "a@b", "a'; --"])
 def test_a_name_that_could_not_be_loaded_is_refused(own, bad):
     assert "cannot name a registered model" in told(own, "export", "iris", "--register", bad).errors
+
+
+def test_a_registered_model_loads_from_a_read_only_database(own, name):
+    assert told(own, "export", "iris", "--model", "tree", "--register", name, "-o", "tree").status == 0
+    read_only = f"sqlite:///file:{own.workspace.root / 'mlflow.db'}?mode=ro&uri=true"
+    mlflow.set_tracking_uri(read_only)
+    mlflow.set_registry_uri(read_only)
+    assert shares(f"models:/{name}/1") == shares("tree/model")
