@@ -130,7 +130,7 @@ def test_predict_points_out_columns_unlike_the_training_tables(export, tmp_path)
 
 def test_report_saves_the_figures_on_request(home, tmp_path):
     knndt("report", "ward", "-o", tmp_path / "r.html", "--figures", tmp_path / "f", "--workspace", home[0])
-    assert "<svg" in (tmp_path / "f" / "ward-knn-curves.svg").read_text()
+    assert "<svg" in (tmp_path / "f" / "ward-knn-confusion.svg").read_text()
 
 
 def test_a_threshold_moves_the_positive_prediction(home, export):
@@ -231,6 +231,7 @@ def test_a_dry_run_prints_the_plan_and_writes_nothing(tmp_path):
         ("export iris -o out", "No search has finished"),
         ("export -o out", "either a dataset"),
         ("predict . one_class.csv", "holds no exported model"),
+        ("evaluate models:/risk/1 one_class.csv", "is an address in MLflow"),
     ],
 )
 def test_a_mistake_gets_a_message_and_status_2_and_writes_nothing(tmp_path, monkeypatch, words, message):
@@ -254,3 +255,9 @@ def test_imports_stay_light(code, unloaded):
         [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"], text=True
     )
     assert not unloaded & set(loaded.split())
+
+
+def test_the_help_cuts_no_commands_summary_short(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    commands = knndt("--help").output.partition("Commands:")[2]
+    assert "evaluate" in commands and "..." not in commands

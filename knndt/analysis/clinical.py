@@ -39,3 +39,14 @@ def net_benefit(risks: np.ndarray, has: np.ndarray, thresholds: np.ndarray) -> n
     """True positives per row, less the false ones at the odds of the threshold."""
     true, false = (len(own) - np.searchsorted(np.sort(own), thresholds) for own in (risks[has], risks[~has]))
     return (true - false * thresholds / (1 - thresholds)) / len(risks)
+
+
+def reliability(probabilities: np.ndarray, has: np.ndarray, rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """The mean probability and the observed share, in bins of about equal size."""
+    count = int(np.clip(rows // 20, 3, 10))
+    edges = np.unique(np.quantile(probabilities, np.arange(1, count) / count))
+    # A value that fills a quantile, as trees' often do, gets a bin of its own.
+    crowded = edges[[np.mean(probabilities == edge) >= 1 / count for edge in edges]]
+    bins = np.searchsorted(edges, probabilities) + np.searchsorted(crowded, probabilities, side="right")
+    _, bins, sizes = np.unique(bins, return_inverse=True, return_counts=True)
+    return np.bincount(bins, probabilities) / sizes, np.bincount(bins, has) / sizes

@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from knndt.analysis.clinical import calibration, net_benefit
+from knndt.analysis.clinical import calibration, net_benefit, reliability
 from knndt.analysis.influence import Influences
 from knndt.analysis.intervals import Performance
 from knndt.data.labelled import LabelledRows
@@ -13,6 +13,7 @@ from knndt.data.overlap import groups_among
 from knndt.errors import UserError, counted
 from knndt.metric_names import METRICS_BY_TASK
 from knndt.models.predictions import Predictions
+from knndt.records import Curves
 from knndt.records.checks import Subgroup, Validation
 from knndt.records.data import DataSummary
 from knndt.records.results import Estimate, HeldOut
@@ -20,6 +21,7 @@ from knndt.records.results import Estimate, HeldOut
 FEWEST_ROWS = 10
 FEWEST_IN_A_SUBGROUP, FEWEST_OF_A_CLASS = 20, 5
 THRESHOLDS = np.arange(1, 20) / 20
+ROC_POINTS = 201
 # Each subgroup's marks on the rows, by column and then by name.
 Subgroups = Mapping[str, Mapping[str, np.ndarray]]
 
@@ -54,13 +56,14 @@ def as_held_out(rows: LabelledRows, predictions: Predictions, data: DataSummary)
 
 
 def validate(rows: LabelledRows, held: HeldOut, data: DataSummary, subgroups: Subgroups) -> Validation:
-    positive, baseline, benefit = data.positive_code, {}, {}
+    positive, baseline, benefit, curves = data.positive_code, {}, {}, {}
     if data.classes:
         shares = Predictions(np.tile(np.array(list(data.classes.values())) / data.rows, (len(held.rows), 1)))
         blind = performance(replace(held, predictions=shares.values, decisions=shares.decided()), data).scores
-        baseline = {name: blind[name] for name in ("brier", "log_loss", "roc_auc")}
+        baseline = {name: blind[name] for name in ("brier", "log_loss", "roc_auc", "average_precision")}
     if positive >= 0:
-        curve = net_benefit(held.predictions[:, positive], held.truth == positive, THRESHOLDS)
+        risks, has = held.predictions[:, positive], held.truth == positive
+        curve, curves = net_benefit(risks, has, THRESHOLDS), _curves(risks, has)
         benefit = {f"{threshold:g}": float(own) for threshold, own in zip(THRESHOLDS, curve, strict=True)}
     return Validation(
         source=rows.source,
@@ -68,10 +71,23 @@ def validate(rows: LabelledRows, held: HeldOut, data: DataSummary, subgroups: Su
         scores=_estimates(held, data, 0),
         baseline=baseline,
         net_benefit=benefit,
+        curves=curves,
         subgroups=subgroup_scores(held, data, subgroups, 0),
         notes=rows.notes,
         cautions=rows.cautions,
     )
+
+
+def _curves(risks: np.ndarray, has: np.ndarray) -> Curves:
+    from sklearn.metrics import roc_curve  # slow to import, and only test rows need it
+
+    false, true, _ = roc_curve(has, risks)
+    predicted, observed = reliability(risks, has, len(has))
+    return {
+        "roc": np.interp(np.linspace(0, 1, ROC_POINTS), false, true).tolist(),
+        "predicted": predicted.tolist(),
+        "observed": observed.tolist(),
+    }
 
 
 def subgroup_scores(
@@ -102,7 +118,7 @@ def _part(held: HeldOut, kept: np.ndarray) -> HeldOut:
 
 def _why_unscored(truth: np.ndarray, data: DataSummary) -> str:
     if len(truth) < FEWEST_IN_A_SUBGROUP:
-        return f"too few to score: fewer than {FEWEST_IN_A_SUBGROUP} held-out rows"
+        return "too few rows"
     if data.classes and (np.bincount(truth) >= FEWEST_OF_A_CLASS).sum() < 2:
-        return f"too few to score: no second class has {FEWEST_OF_A_CLASS} rows"
-    return "not scored: every row has the same outcome" if np.ptp(truth) == 0 else ""
+        return "too few of a class"
+    return "all outcomes equal" if np.ptp(truth) == 0 else ""

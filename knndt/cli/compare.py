@@ -30,7 +30,7 @@ def compare(
     experiment_prefix: shared.ExperimentPrefix = None,
     as_json: shared.Json = False,
 ) -> None:
-    """Say which model is best, on each dataset and over all of them."""
+    """Say which model is best, on each dataset and overall."""
     from knndt.reporting.comparison import Comparison
     from knndt.reporting.leaderboard import entry
     from knndt.reporting.progress import Progress, plain_console

@@ -28,7 +28,10 @@ def evaluate(
     trust: shared.Trust = None,
     as_json: shared.Json = False,
 ) -> None:
-    """Score an exported model on a labelled file, such as another hospital's."""
+    """Score an exported model on rows with known outcomes.
+
+    They may be another hospital's, or next month's.
+    """
     from knndt.reporting.progress import Progress, plain_console
     from knndt.reporting.terminal import show_lines, show_table
     from knndt.workflow.evaluate import TrainedModel, evaluate
@@ -44,9 +47,9 @@ def evaluate(
         shared.print_json(result.as_json())
     else:
         console = plain_console()
+        show_lines(console, [*result.lines(), ""])
         for table in result.tables():
             show_table(console, table)
-        show_lines(console, result.lines())
     if result.is_worse:
         raise RunError(f"{folder} is clearly worse than {against} on these rows.")
 
@@ -61,7 +64,7 @@ def predictions(
     workspace: shared.WorkspaceDir = shared.HERE,
     as_json: shared.Json = False,
 ) -> None:
-    """Write each held-out prediction, with its row's number and ids."""
+    """Write a study's held-out predictions, row by row."""
     from knndt.store.workspace import Workspace
     from knndt.workflow.held_out import stored_predictions
 

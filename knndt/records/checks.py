@@ -1,6 +1,6 @@
 """Further looks at a finished study, which decide nothing: other rows, subgroups, fewer columns."""
 
-from knndt.records import FORMAT_VERSION, Record
+from knndt.records import FORMAT_VERSION, Curves, Record
 from knndt.records.results import Ablation, Estimate
 
 
@@ -20,6 +20,7 @@ class Validation(Record):
     scores: dict[str, Estimate]  # the metrics that these rows define, then the measures of calibration
     baseline: dict[str, float]  # of answering with the training rows' class shares
     net_benefit: dict[str, float]  # by threshold, for two classes
+    curves: Curves = {}  # for two classes: `roc`, and the calibration plot's `predicted` and `observed`
     subgroups: list[Subgroup]
     notes: list[str]  # on reading the rows; they may quote cells
     cautions: list[str]

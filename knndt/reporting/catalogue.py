@@ -65,6 +65,15 @@ KINDS = (
         shared=True,
     ),
     FigureKind(
+        "external",
+        "external:validation",
+        "scores",
+        "The same three checks on the test rows. Points above the diagonal mean that the risks are too low "
+        "there.",
+        lambda study: bool(study.checks.external and study.checks.external.curves),
+        shared=True,
+    ),
+    FigureKind(
         "risks",
         "decisions:risks",
         "scores",

@@ -54,7 +54,8 @@ def check_lines(study: FinishedStudy) -> list[str]:
         worst = max(scored, key=lambda one: loss_sign(metric) * one.scores[metric].value)
         lines.append(f"in its worst subgroup, {worst.column} {worst.name}: {told(worst.scores, metric)}")
     lines += [f"on the panel {one.feature}: {told(one.estimates, metric)}" for one in checks.panels]
-    more = ["`knndt compare` has these checks in full, for every model."] * bool(lines or checks.subgroups)
+    more = [f"`export` saves {record.model}. `knndt compare` has these checks in full, for every model."]
+    more *= bool(lines or checks.subgroups)
     return [*(f"{record.model} {line}." for line in lines), *more]
 
 

@@ -91,11 +91,12 @@ class EvaluationResult:
         at = "" if self.threshold is None else f", at a threshold of {self.threshold:.3g}"
         lines = [f"{counted(found.rows, 'row')} of {found.source}{at}. Intervals are approximate, at 95%."]
         if gap := self.differences.get(self.metric):
-            side = "clearly worse than" if self.is_worse else "better than"
+            side = "clearly worse than" if self.is_worse else "clearly better than"
             verdict = side if excludes_zero(gap) else "not clearly different from"
-            lines.append(
+            lines.insert(
+                0,
                 f"This model is {verdict} {self.against}; "
-                f"{METRICS[self.metric].label}, this minus that: {with_interval(gap)}."
+                f"{METRICS[self.metric].label}, this minus that: {with_interval(gap)}.",
             )
         return [*lines, *(f"Caution: {text}" for text in found.cautions)]
 
@@ -105,11 +106,11 @@ class EvaluationResult:
         return [pd.DataFrame(rows, columns=header) for header, *rows in self.tables()]
 
     def __repr__(self) -> str:
-        return "\n".join([*(frame.to_string(index=False) for frame in self._frames()), *self.lines()])
+        return "\n".join([*self.lines(), *(frame.to_string(index=False) for frame in self._frames())])
 
     def _repr_html_(self) -> str:
         tables = "".join(frame.to_html(index=False) for frame in self._frames())
-        return tables + "".join(f"<p>{html.escape(line)}</p>" for line in self.lines())
+        return "".join(f"<p>{html.escape(line)}</p>" for line in self.lines()) + tables
 
 
 def side_by_side(columns: Mapping[str, Estimates]) -> Rows:

@@ -26,7 +26,9 @@ def overall_answer(
         lines += [line for own in others for line in dataset_answer(own, metric)]
         datasets = {name: own for name, own in datasets.items() if name in covered}
     if unlearnt := [name for name, own in datasets.items() if not any(map(beats_baseline, own))]:
-        lines.append(f"No model clearly beats the baseline on {listing(unlearnt, MOST_NAMED)}.")
+        is_objective = metric in (None, *(study.record.protocol.metric for study in studies))
+        by = "" if is_objective else ", by the metric that chose the winners"
+        lines.append(f"No model clearly beats the baseline on {listing(unlearnt, MOST_NAMED)}{by}.")
     return lines or [f"The baseline is clearly beaten on all {len(datasets)} datasets."]
 
 

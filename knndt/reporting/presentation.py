@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
+from knndt.analysis.comparison import by_dataset
 from knndt.errors import UserError, listing, unknown
 from knndt.reporting.catalogue import KINDS, kinds_for
 from knndt.reporting.gallery import (
@@ -60,17 +61,23 @@ def _store(study: FinishedStudy, studies: Sequence[FinishedStudy], drawn: Pictur
 
 
 def figure_copies(studies: Sequence[FinishedStudy], folder: Path) -> dict[Path, Path]:
-    """Where each figure is stored, and its place in `folder`: DATASET-MODEL-FIGURE.svg."""
+    """Where each figure is stored, and its place in `folder`.
+
+    That is DATASET-MODEL-FIGURE.svg, or DATASET-FIGURE.svg for a figure of several models.
+    """
     copies: dict[Path, Path] = {}
-    prefixes = set()
-    for study in studies:
-        prefix = re.sub(r"\W+", "-", study.record.label)[:150]
-        if prefix.casefold() in prefixes:
-            prefix += f"-{study.record.id}"
-        prefixes.add(prefix.casefold())
-        copies |= {
-            study.files.figures / kind.file: folder / f"{prefix}-{kind.file}" for kind in kinds_for(study)
-        }
+    taken: set[str] = set()
+    for own in by_dataset(studies).values():
+        jobs = {job_for(kind, study, own): kind for study in own for kind in kinds_for(study)}
+        for job, kind in jobs.items():
+            first = job.studies[0]
+            prefix = re.sub(r"\W+", "-", first.record.dataset if job.studies[1:] else first.record.label)[
+                :150
+            ]
+            if f"{prefix}-{kind.file}".casefold() in taken:
+                prefix += f"-{first.record.id}"
+            taken.add(f"{prefix}-{kind.file}".casefold())
+            copies[first.files.figures / kind.file] = folder / f"{prefix}-{kind.file}"
     return copies
 
 

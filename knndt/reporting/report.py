@@ -60,6 +60,12 @@ class Chapter:
         notes = [*data.notes, *(note for study in self.studies for note in study.record.notes)]
         return list(dict.fromkeys(notes))
 
+    @property
+    def test_notes(self) -> list[str]:
+        """How the external rows differ from the training rows. They may quote cells."""
+        tests = filter(None, (study.checks.external for study in self.studies))
+        return list(dict.fromkeys(f"In {test.source}: {note}" for test in tests for note in test.notes))
+
 
 def render_report(studies: Sequence[FinishedStudy], *, rows: bool = True) -> str:
     """`rows=False` leaves out the figures and rules that show single rows."""

@@ -154,6 +154,11 @@ def open_model(folder: Path, trust: Sequence[str] = ()) -> SavedModel:
         for data in (folder / "model" / "data", folder / "data", folder)
         if (data / "model.json").is_file()
     ]
+    if not found and str(folder).startswith(("models:", "runs:")):
+        raise UserError(
+            f"{folder} is an address in MLflow, and a folder is needed here. Name the export's, or fetch "
+            f"the model with `mlflow artifacts download -u {folder} -d FOLDER`."
+        )
     if not found:
         raise UserError(
             f"{folder} holds no exported model. Make one with `knndt export DATASET -o {folder}`."

@@ -50,7 +50,10 @@ class Checker:
             as_held_out(test, Predictions(np.zeros((len(test.target), 1))), dataset.summary)  # refuses early
             there = [name for name in columns if name_key(name) in map(name_key, test.cells.columns)]
             test_subgroups = {
-                name: subgroups_of(test.cells, name, config.data, are_codes=name == site) for name in there
+                name: subgroups_of(
+                    test.cells, name, config.data, are_codes=name == site, training=dataset.cells
+                )
+                for name in there
             }
         panels = {name: _places(name, own, dataset) for name, own in config.panels.items()}
         return cls(test, test_subgroups, subgroups, panels)

@@ -38,7 +38,7 @@ class TrainedModel:
     @classmethod
     def at(cls, export: Path, trust: Sequence[str] = ()) -> "TrainedModel":
         model, options, training = open_model(export, trust), DataOptions(), None
-        path = export / "config.yaml"
+        path = (export.absolute().parent if (export / "MLmodel").exists() else export) / "config.yaml"
         with suppress(OSError, UserError, LookupError, TypeError, ValueError):  # a model works without one
             fields = parse_yaml(path.read_bytes(), str(path))
             # Not the whole config, whose `code` must stay off the import path.
@@ -77,7 +77,7 @@ def evaluate(
             seen[reason + f" of {own.name}" * bool(against)] = marks
     rows, *others = (without_seen(rows, seen) for _, rows in read)
     unchecked = [
-        f"The training table of {own.name} has moved or changed, "
+        f"The training table of {own.name} is unknown, or has moved or changed, "
         "so nothing checked that these rows are new to it."
         for own, _ in read
         if own.training is None
@@ -85,7 +85,9 @@ def evaluate(
     rows = replace(rows, cautions=[*rows.cautions, *unchecked])
     held = as_held_out(rows, predictions_of(subject.model.pipeline, rows), data)
     options = subject.options.model_copy(update={"decimal": asked.decimal})
-    validation = validate(rows, held, data, {name: subgroups_of(rows.cells, name, options) for name in by})
+    training = subject.training.cells if subject.training else None
+    subgroups = {name: subgroups_of(rows.cells, name, options, training=training) for name in by}
+    validation = validate(rows, held, data, subgroups)
     differences = _differences(subject, held, against, others[0]) if against else {}
     if against and metric not in differences:
         raise UserError(f"These rows leave {metric} undefined for one of the models. Name another --metric.")

@@ -7,9 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics
+from sklearn.calibration import calibration_curve
 
 import knndt as library
 from knndt.reporting.methods import methods_paragraph
+from knndt.reporting.presentation import figure_copies
+from knndt.reporting.report import Chapter, render_page
 from tests.shell import knndt
 from tests.tables import clinic, quick
 
@@ -105,7 +108,8 @@ def test_copied_rows_and_known_patients_are_left_out(paper, tmp_path):
     found = knndt("evaluate", folder / "best", tmp_path / "mixed.csv", "--json").json()
     assert found["scores"] == pytest.approx(row["external"])
     assert "7 duplicate a training row and 9 share 'patient_id'" in found["cautions"][0]
-    assert "No row of home.csv is new" in knndt("evaluate", folder / "best", folder / "home.csv").errors
+    for export in ("best", "best/model"):
+        assert "No row of home.csv is new" in knndt("evaluate", folder / export, folder / "home.csv").errors
 
 
 def test_the_other_eye_of_a_training_patient_is_left_out():
@@ -210,3 +214,53 @@ def test_a_notebook_gets_tables_figures_and_the_report(tmp_path):
         result.figure("curves", metric="f1")
     assert "<iframe" in result.report(tmp_path / "report.html")._repr_html_()
     assert "We analysed" in Path(tmp_path / "report.html").read_text()
+
+
+@pytest.fixture(scope="module")
+def elsewhere():
+    """An older population, in a hospital that writes 0 for a cholesterol that it did not measure."""
+    random = np.random.default_rng(0)
+    home = clinic(160).assign(age=random.integers(30, 70, 160), cholesterol=random.normal(240, 30, 160))
+    away = clinic(200, 1).assign(age=random.integers(40, 90, 200), cholesterol=random.normal(240, 30, 200))
+    away.loc[:39, "cholesterol"] = 0
+    return quick(home, models={"linear": {}, "tree": {"max_depth": 2}}, test=away, subgroups=["age"]), away
+
+
+def test_test_rows_get_the_training_tables_bands(elsewhere):
+    result, away = elsewhere
+    bands = list(result.subgroups["subgroup"])
+    assert list(result.external.subgroups["subgroup"]) == bands
+    assert list(result.evaluate(away, by="age").subgroups["subgroup"]) == bands
+
+
+def test_the_report_points_out_another_hospitals_missing_code(elsewhere):
+    studies = elsewhere[0].peers
+    [note] = Chapter("", studies, {}).test_notes
+    assert "'cholesterol' is 0 in 40 of 200 rows" in note
+    assert "is 0 in 40 of 200 rows" in render_page(studies, {study: {} for study in studies})
+    assert "is 0 in 40" not in render_page(studies, {study: {} for study in studies}, rows=False)
+
+
+def test_the_external_figure_draws_the_test_rows(elsewhere):
+    result, away = elsewhere
+    has, risks = away["target"] == "yes", result["linear"].pipeline.predict_proba(away)[:, 1]
+    roc, calibration, benefit = result.figure("external").axes  # the guide, then the tree, then this one
+    assert metrics.auc(*roc.lines[2].get_data()) == pytest.approx(
+        metrics.roc_auc_score(has, risks), abs=0.005
+    )
+    observed, predicted = calibration_curve(has, risks, n_bins=10, strategy="quantile")
+    assert np.array(calibration.lines[2].get_data()) == pytest.approx(np.array([predicted, observed]))
+    assert np.interp(0.5, *benefit.lines[0].get_data()) == pytest.approx(has.mean() - (~has).mean())
+
+
+def test_a_figure_of_several_models_is_saved_once(elsewhere):
+    studies = elsewhere[0].peers
+    names = [path.name for path in figure_copies(studies, Path()).values()]
+    dataset = studies[0].record.dataset
+    assert [name for name in names if name.endswith("-curves.svg")] == [f"{dataset}-curves.svg"]
+    assert {f"{dataset}-tree-confusion.svg", f"{dataset}-linear-confusion.svg"} <= set(names)
+
+
+def test_evaluate_leads_with_the_verdict(paper):
+    best, away = paper[0] / "best", paper[0] / "away.csv"
+    assert knndt("evaluate", best, away, "--against", best).output.startswith("This model is not clearly")

@@ -60,8 +60,8 @@ def test_report_spares_other_files_and_edited_figures(ward):
     assert Path("table").read_bytes() == Path("ward.csv").read_bytes()
     again = "report", "--figures", "figures"
     assert knndt(*again).status == knndt(*again).status == 0
-    Path("figures/ward-knn-curves.svg").write_text("<svg>mine</svg>")
-    assert "ward-knn-curves.svg exists" in knndt(*again).errors
+    Path("figures/ward-knn-confusion.svg").write_text("<svg>mine</svg>")
+    assert "ward-knn-confusion.svg exists" in knndt(*again).errors
     assert knndt(*again, "--force").status == 0
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from knndt.analysis.clinical import reliability
 from knndt.records.data import DataSummary
 from knndt.records.results import HeldOut
 from knndt.reporting.figures import canvas
@@ -38,16 +39,9 @@ def calibration(studies: Sequence[FinishedStudy]) -> Figure:
 
 
 def _reliability(held: HeldOut, data: DataSummary) -> tuple[np.ndarray, np.ndarray]:
-    """The mean probability and the observed share, in bins of about equal size."""
     claimed = held.predictions.argmax(axis=1) if data.positive is None else _subject_classes(data)[0]
     probabilities = held.predictions[np.arange(len(held.truth)), claimed]
-    count = int(np.clip(len(np.unique(held.rows)) // 20, 3, 10))
-    edges = np.unique(np.quantile(probabilities, np.arange(1, count) / count))
-    # A value that fills a quantile, as trees' often do, gets a bin of its own.
-    crowded = edges[[np.mean(probabilities == edge) >= 1 / count for edge in edges]]
-    bins = np.searchsorted(edges, probabilities) + np.searchsorted(crowded, probabilities, side="right")
-    _, bins, sizes = np.unique(bins, return_inverse=True, return_counts=True)
-    return np.bincount(bins, probabilities) / sizes, np.bincount(bins, held.truth == claimed) / sizes
+    return reliability(probabilities, held.truth == claimed, len(np.unique(held.rows)))
 
 
 def _subject_classes(data: DataSummary) -> list[int]:
