@@ -18,7 +18,7 @@ from knndt.tracking.commands import locate_run, log_report
 from knndt.tracking.connect import open_store
 from knndt.tracking.destination import Destination
 from knndt.tracking.experiments import LEADERBOARD, Experiments
-from knndt.tracking.store import KEY, VERSION, Run
+from knndt.tracking.store import COLOUR, KEY, VERSION, Run
 from tests.tracking.stores import (
     KNN,
     artifacts,
@@ -101,7 +101,7 @@ def test_a_failed_trial_is_logged_with_its_cause(own):
 
 
 def every_field(destination):
-    """With ids, which differ between stores, replaced by what they name."""
+    """With ids, which differ between stores, replaced by what they name. A colour comes from an id."""
     client, runs = client_of(destination), runs_in(destination)
     experiments = {
         one.experiment_id: one for one in client.search_experiments(filter_string="name LIKE 'knndt%'")
@@ -110,7 +110,7 @@ def every_field(destination):
 
     def neutral(tags):
         text = json.dumps(
-            {key: tags[key] for key in tags.keys() - {VERSION, "knndt.artifactRoot"}}, sort_keys=True
+            {key: tags[key] for key in tags.keys() - {VERSION, COLOUR, "knndt.artifactRoot"}}, sort_keys=True
         )
         text = re.sub(r"#/experiments/(\d+)", lambda match: experiments[match[1]].name, text)
         return re.sub(r"runs/([0-9a-f]{32})", lambda match: names[match[1]], text)
