@@ -57,3 +57,9 @@ def small_defaults(monkeypatch):
     monkeypatch.setattr(sources, "validated", validated)
     monkeypatch.setattr(knn, "K_LADDER", (1, 5, 20))
     monkeypatch.setattr(knn, "GEOMETRIES", dict(list(knn.GEOMETRIES.items())[:2]))
+
+
+def pytest_collection_modifyitems(items):
+    """Files that start processes go first, so that the quick ones fill the gaps at the end."""
+    tests = Path(__file__).parent
+    items.sort(key=lambda item: item.path.parent not in (tests, tests / "tracking"))

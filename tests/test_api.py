@@ -96,9 +96,10 @@ def test_edited_choices_or_data_make_a_new_study_and_leave_the_old_untouched(tmp
 )
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_scikit_learns_estimators_export_and_load_without_pickle_or_trust(tmp_path, estimator):
+    few = {"max_iter" if "Hist" in estimator else "n_estimators": 5} if "ensemble" in estimator else {}
     result = quick(
         clinic(60),
-        models={"own": {"estimator": f"sklearn.{estimator}"}},
+        models={"own": {"estimator": f"sklearn.{estimator}", **few}},
         evaluation="cv",
         cv={"folds": 2, "repeats": 1},
     )

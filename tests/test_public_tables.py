@@ -34,6 +34,7 @@ def test_a_public_table_runs_as_it_was_saved(public_data, file):
         public_data / file,
         target,
         set=parse_assignments(SMALL[1::2]),
+        evaluation="holdout" if rows > 4000 else "nested",
         ablation=False,
         track=False,
         quiet=True,

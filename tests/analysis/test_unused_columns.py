@@ -20,13 +20,21 @@ from tests.tables import clinic, noise, quick
     ],
 )
 def test_skipping_gives_what_refitting_without_every_column_gives(classes, keys, skips):
-    table = np.round(noise(120, 9)).drop(columns="target").join(clinic(classes=classes, gaps=0.1))
+    table = np.round(noise(120, 4)).drop(columns="target").join(clinic(classes=classes, gaps=0.1))
     table["copy"] = table["signal"]
 
     def run():
         with patch.object(ablation, "refit", wraps=ablation.refit) as refit:
-            models = {"tree": {"max_depth": [2, 3], "min_samples_leaf": 3}}
-            result = quick(table, models=models, ablation=True, jobs=1, **keys).stored.result
+            models = {
+                "tree": {
+                    "max_depth": 2,
+                    "cost": "gini" if classes else "squared_error",
+                    "min_samples_leaf": 3,
+                }
+            }
+            result = quick(
+                table, models=models, ablation=True, jobs=1, cv={"folds": 3, "repeats": 1}, **keys
+            ).stored.result
         return (result.ablations, result.importances), refit.call_count
 
     found, refits = run()
