@@ -92,4 +92,12 @@ def explained(plan: "StudyPlan", params: Params, pipeline: Pipeline) -> Explanat
     if explain is None or MEMBERS in params:
         return None
     names = input_names(recipe, plan.record.data.features, plan.problem.features[:1])
-    return explain(recipe.estimator_, names, plan.learner.labels)
+    explanation, threshold = explain(recipe.estimator_, names, plan.learner.labels), threshold_of(pipeline)
+    if threshold is None:
+        return explanation
+    positive = " ".join(str(plan.record.data.positive).splitlines())
+    preface = (
+        f"The model predicts '{positive}' from a probability of {threshold:.3g}, "
+        "whichever class the lines below name as the likelier."
+    )
+    return explanation._replace(text=f"{preface}\n{explanation.text}")

@@ -137,3 +137,18 @@ def test_calibrating_mends_a_model_that_is_too_sure(classes):
     deep = {"max_depth": 12, "cost": "gini", "min_samples_leaf": 1, "calibrate": [False, True]}
     losses = quick(clinic(300, classes=classes), models={"tree": deep}).trials.set_index("calibrate")
     assert losses["cv_brier"][True] < 0.93 * losses["cv_brier"][False]
+
+
+def test_the_trees_diagram_and_rules_follow_the_threshold():
+    # A third of the smokers are ill: they are called so at a threshold of 0.2, although most are well.
+    rows = np.arange(240)
+    frame = pd.DataFrame(
+        {"smokes": rows % 2, "row_noise": np.sin(rows), "target": (rows % 6 == 1).astype(int)}
+    )
+    result = quick(frame, models={"tree": {"max_depth": 1, "cost": "gini"}}, threshold=0.2)
+    assert result.pipeline.predict(frame[:2]).astype(int).tolist() == [0, 1]
+    answers = [text.get_text() for text in result.figure("tree").axes[0].texts if "→" in text.get_text()]
+    assert answers == ["→ 0 (risk 17%)", "→ 0 (risk 0%)", "→ 1 (risk 33%)"]
+    assert result.stored.files.rules.read_text().startswith(
+        "The model predicts '1' from a probability of 0.2,"
+    )

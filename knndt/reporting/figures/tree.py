@@ -10,7 +10,6 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from knndt.errors import counted
-from knndt.records.data import DataSummary
 from knndt.records.results import TreeNode
 from knndt.reporting.figures import canvas
 from knndt.reporting.labels import in_full, shorten
@@ -41,12 +40,13 @@ def diagram(study: FinishedStudy) -> Figure:
     levels, slots = max(box.level for box in boxes) + 1, max(box.slot for box in boxes) + 1
     across = canvas.FULL - canvas.EDGE - 0.25
     width = min(2.8, (across - LINK * (levels - 1)) / levels)
-    texts = [_lines(box.node, width - 0.14) for box in boxes]
+    texts = [_lines(box.node, study, width - 0.14) for box in boxes]
     slot_height = TEXT_LINE * max(len(question) + len(facts) for question, facts in texts) + 0.22
     cut = any(box.node.question and not box.children for box in boxes)
     figure, (axes,) = canvas.sheet(
         "The top of the final tree" if cut else "The final tree",
         f"{canvas.about(study)} ({in_full(study.result.best_params)}), fitted on all the rows."
+        + _threshold_note(study)
         + (" A dashed box has more questions after it." if cut else ""),
         plot_height=slots * slot_height,
         left=canvas.EDGE,
@@ -57,7 +57,7 @@ def diagram(study: FinishedStudy) -> Figure:
     axes.set_axis_off()
     for box, (question, facts) in zip(boxes, texts, strict=True):
         x, y = box.level * (width + LINK), box.slot * slot_height
-        _draw_box(axes, box, (x, y), width, question, facts, _tint(box.node, study.record.data))
+        _draw_box(axes, box, (x, y), width, question, facts, _tint(box.node, study))
         for answer, child in zip(("yes", "no"), box.children, strict=False):
             bend, end = x + width + 0.1, child.slot * slot_height
             xs = [x + width, bend, bend, x + width + LINK]
@@ -74,10 +74,36 @@ def _arrange(node: TreeNode, level: int, first_slot: float) -> Box:
     return Box(node, level, (yes.slot + no.slot) / 2, (yes, no))
 
 
-def _lines(node: TreeNode, inches: float) -> tuple[list[str], list[str]]:
+def _threshold_note(study: FinishedStudy) -> str:
+    if study.result.threshold is None:
+        return ""
+    risk = "calibrated risk" if study.result.best_params.get("calibrate") else "risk"
+    return f" It predicts {study.record.data.positive} from a {risk} of {study.result.threshold:.1%}."
+
+
+def _decided(node: TreeNode, study: FinishedStudy) -> int | None:
+    """The code of the predicted class. It is unknown here if calibration comes before a threshold."""
+    threshold, positive = study.result.threshold, study.record.data.positive_code
+    if threshold is None:
+        return int(np.argmax(node.shares))
+    if study.result.best_params.get("calibrate"):
+        return None
+    return positive if node.shares[positive] >= threshold else 1 - positive
+
+
+def _answer(node: TreeNode, study: FinishedStudy) -> str:
+    if not node.shares:
+        return f"→ {node.prediction}"
+    if study.result.threshold is None:
+        return f"→ {node.prediction} ({max(node.shares):.0%})"
+    data, code = study.record.data, _decided(node, study)
+    risk = f"risk {node.shares[data.positive_code]:.0%}"
+    return f"uncalibrated {risk}" if code is None else f"→ {list(data.classes)[code]} ({risk})"
+
+
+def _lines(node: TreeNode, study: FinishedStudy, inches: float) -> tuple[list[str], list[str]]:
     question = _question_lines(f"{node.question}?", inches) if node.question else []
-    share = f" ({max(node.shares):.0%})" if node.shares else ""
-    prediction = canvas.wrapped(f"→ {node.prediction}{share}", inches, TEXT_SIZE, 2)
+    prediction = canvas.wrapped(_answer(node, study), inches, TEXT_SIZE, 2)
     return question, [counted(node.rows, "row"), *prediction]
 
 
@@ -93,14 +119,14 @@ def _question_lines(question: str, inches: float) -> list[str]:
     ]
 
 
-def _tint(node: TreeNode, data: DataSummary) -> np.ndarray:
+def _tint(node: TreeNode, study: FinishedStudy) -> np.ndarray:
     """The predicted class's colour, stronger where the rows agree more."""
-    if not node.shares:
+    if not node.shares or (code := _decided(node, study)) is None:
         return np.full(3, 0.96)
-    code = int(np.argmax(node.shares))
+    data = study.record.data
     place = code if data.positive is None else int(list(data.classes)[code] == data.positive)
     chance = 1 / len(node.shares)
-    strength = 0.04 + 0.3 * (node.shares[code] - chance) / (1 - chance)
+    strength = 0.04 + 0.3 * max(node.shares[code] - chance, 0) / (1 - chance)
     return 1 - strength * (1 - np.array(to_rgb(canvas.colour(place))))
 
 
