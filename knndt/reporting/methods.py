@@ -38,6 +38,7 @@ def _paragraph(studies: Sequence[FinishedStudy]) -> str:
         _folds(record, len(studies)),
         _metrics(record.data),
         _per_model(studies, list(map(_decision, studies))),
+        _final_thresholds(studies),
         "The final model was refitted on all the rows.",
         _calibration(record.data),
         _per_model(studies, list(map(_checks, studies))),
@@ -223,7 +224,7 @@ def _metrics(data: DataSummary) -> str:
 def _decision(study: FinishedStudy) -> str:
     data, threshold = study.record.data, study.result.threshold
     if isinstance(Config.of(study.record).threshold, Aim):
-        return f"Each fold used its own threshold; the final model's is {threshold:.3g}."
+        return "Each fold used its own threshold."
     if threshold is not None:
         return f"Metrics that need a decision call a row positive from a probability of {threshold:g}."
     if not data.classes:
@@ -232,6 +233,15 @@ def _decision(study: FinishedStudy) -> str:
         return "Metrics that need a decision take the estimator's own."
     half = " (a threshold of 0.5)" * (data.positive is not None)
     return f"Metrics that need a decision take the most probable class{half}."
+
+
+def _final_thresholds(studies: Sequence[FinishedStudy]) -> str:
+    chosen = [
+        f"{study.result.threshold:.3g}" + f" for {study.record.model}" * (len(studies) > 1)
+        for study in studies
+        if isinstance(Config.of(study.record).threshold, Aim)
+    ]
+    return f"The final model's threshold is {series(chosen)}." if chosen else ""
 
 
 def _calibration(data: DataSummary) -> str:

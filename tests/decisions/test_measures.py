@@ -10,6 +10,7 @@ from knndt import UserError
 from knndt.analysis.clinical import calibration, net_benefit
 from knndt.analysis.validation import performance
 from knndt.records.results import HeldOut
+from knndt.reporting.methods import methods_paragraph
 from tests.tables import clinic, plans, quick
 
 
@@ -152,3 +153,12 @@ def test_the_trees_diagram_and_rules_follow_the_threshold():
     assert result.stored.files.rules.read_text().startswith(
         "The model predicts '1' from a probability of 0.2,"
     )
+
+
+def test_the_methods_give_the_chosen_thresholds_in_one_sentence():
+    result = quick(
+        clinic(), models={"tree": {"max_depth": 2}, "linear": {"penalty": 1}}, threshold={"sensitivity": 0.8}
+    )
+    text, tree, linear = methods_paragraph(result.peers), result["tree"].threshold, result["linear"].threshold
+    assert text.count("its own threshold") == 1
+    assert f"threshold is {tree:.3g} for tree and {linear:.3g} for linear." in text
