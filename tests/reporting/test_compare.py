@@ -20,13 +20,13 @@ from knndt.analysis.comparison import difference
 from knndt.analysis.ranking import rank
 from knndt.reporting.closing import closing
 from knndt.reporting.methods import methods_paragraph
-from knndt.reporting.overall import ranking_verdict
+from knndt.reporting.overall import overall_answer, ranking_verdict
 from knndt.reporting.rank_diagram import rank_diagram
 from knndt.reporting.terminal import show_blocks
 from knndt.reporting.winners import agreement
 from knndt.store.workspace import Workspace
 from tests.shell import knndt
-from tests.tables import clinic
+from tests.tables import clinic, quick
 
 AWKWARD = "a_b & 5% [#1] <i>--$x$"
 SEEDS = [0, 1, 2]
@@ -243,3 +243,13 @@ def test_a_winning_value_is_named_only_if_most_folds_chose_it(home):
 
     assert said(4, 5, 6) == ["The outer folds do not agree on k."]
     assert said(4, 9, 9) == ["Of 3 outer folds, the search chose k=9 in 2."]
+
+
+def test_the_baseline_verdict_says_when_another_metric_is_shown():
+    noise = [clinic(seed=seed).assign(signal=0, pain="mild") for seed in range(4)]
+    studies = [
+        quick(frame, name=f"d{place}", models={"linear": {"penalty": 1}}).stored
+        for place, frame in enumerate(noise)
+    ]
+    assert overall_answer(studies, [], "accuracy")[-1].endswith("by the metric that chose the winners.")
+    assert overall_answer(studies, [], "brier")[-1].endswith("d3.")
