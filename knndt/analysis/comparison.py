@@ -1,15 +1,12 @@
 """Models against each other on one dataset."""
 
 from collections.abc import Sequence
-from typing import TypeVar
 
 from knndt.analysis.intervals import Performance
-from knndt.analysis.seeds import Assessed, every_seed, pool, pooled_scores
+from knndt.analysis.seeds import Assessed, S, every_seed, pool, pooled_scores
 from knndt.errors import UserError, listing
 from knndt.metric_names import loss_sign
 from knndt.records.results import Estimate
-
-S = TypeVar("S", bound=Assessed)
 
 
 def are_paired(first: Assessed, second: Assessed) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from statistics import fmean, stdev
-from typing import Protocol
+from typing import Protocol, Self, TypeVar
 
 from knndt.records import Scores
 from knndt.records.checks import Checks
@@ -21,12 +21,15 @@ class Assessed(Protocol):
     def checks(self) -> Checks: ...
 
     @property
-    def other_seeds(self) -> Sequence["Assessed"]: ...
+    def other_seeds(self) -> Sequence[Self]: ...
 
     def held_out(self) -> HeldOut: ...
 
 
-def every_seed(study: Assessed) -> list[Assessed]:
+S = TypeVar("S", bound=Assessed)
+
+
+def every_seed(study: S) -> list[S]:
     return [study, *study.other_seeds]
 
 

@@ -13,7 +13,7 @@ from knndt.reporting.leaderboard import score_tables, wide_caveat, wide_tables
 from knndt.reporting.markup import Block
 from knndt.reporting.overall import MOST_NAMED, mean_ranks, overall_answer, ranking_scope
 from knndt.reporting.retired import retired_notes
-from knndt.reporting.verdicts import baseline_warning, beats_baseline, cautions, first_leader, score_caveats
+from knndt.reporting.verdicts import baseline_warnings, beats_baseline, cautions, first_leader, score_caveats
 from knndt.reporting.winners import run_notes, winner
 from knndt.store.folder import FinishedStudy
 
@@ -39,7 +39,7 @@ def _of_one(studies: Sequence[FinishedStudy], room: int) -> list[Block]:
     blocks += [[row[1:] for row in table] for table in score_tables(studies)]
     blocks += check_lines(first_leader(studies))
     if any(map(beats_baseline, studies)):  # or else the answer has said it
-        blocks += filter(None, ["".join(map(baseline_warning, studies)).strip()])
+        blocks += filter(None, [" ".join(baseline_warnings(studies))])
     for study in studies:
         lines = [winner(study)] * bool(study.result.best_params) + run_notes(study)
         blocks += [f"{study.record.model}: {line}" for line in lines]

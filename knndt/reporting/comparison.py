@@ -17,7 +17,7 @@ from knndt.reporting.overall import overall_answer, ranking_details
 from knndt.reporting.rank_diagram import FORMATS, rank_diagram
 from knndt.reporting.retired import retired_notes
 from knndt.reporting.spreadsheet import csv_text
-from knndt.reporting.verdicts import baseline_warning, cautions, pair_verdicts, score_caveats
+from knndt.reporting.verdicts import baseline_warnings, cautions, pair_verdicts, score_caveats
 from knndt.store.folder import FinishedStudy
 from knndt.store.outputs import MARKUP_COMMENT, Output
 
@@ -64,9 +64,9 @@ class Comparison:
         """What goes under the tables. The wide one has no verdict per dataset, but keeps every caution."""
         lines = [line for ranking in self.rankings for line in ranking_details(ranking)]
         for dataset, own in by_dataset(self.studies).items():
-            verdicts = [] if self.wide else [*pair_verdicts(own, self.metric), *map(baseline_warning, own)]
+            verdicts = [] if self.wide else [*pair_verdicts(own, self.metric), *baseline_warnings(own)]
             verdicts += [*(f"Caution: {text}" for text in cautions(own)), *retired_notes(own)]
-            lines += [f"{dataset}: {verdict.strip()}" for verdict in verdicts if verdict]
+            lines += [f"{dataset}: {verdict}" for verdict in verdicts]
         if self.wide:
             lines.append(wide_caveat(self.studies))
         return [*lines, *score_caveats(self.studies, intervals=not self.wide)]

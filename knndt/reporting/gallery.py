@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from knndt.analysis.comparison import paired_groups
+from knndt.analysis.seeds import every_seed
 from knndt.records import FORMAT_VERSION
 from knndt.reporting.catalogue import KINDS, FigureKind, kinds_for, row_level_figures
 from knndt.store.folder import FinishedStudy
@@ -64,7 +65,7 @@ def _shown_studies(studies: Sequence[FinishedStudy]) -> str:
     names = sorted(
         f"{own.record.id} {own.result.finished.isoformat()}{own.checks.asked}"
         for study in studies
-        for own in (study, *study.other_seeds)
+        for own in every_seed(study)
     )
     return ", ".join([f"format {FORMAT_VERSION}", *names])
 

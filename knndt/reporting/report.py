@@ -9,7 +9,7 @@ from knndt.analysis.ranking import rankings
 from knndt.errors import counted
 from knndt.metric_names import METRICS
 from knndt.records.data import DataSummary
-from knndt.reporting import report_tables, verdicts
+from knndt.reporting import report_tables, settings_tables, verdicts
 from knndt.reporting.catalogue import FigureKind
 from knndt.reporting.explorer import packed_trials
 from knndt.reporting.gallery import Pictures, pictures
@@ -88,6 +88,7 @@ def render_page(studies: Sequence[FinishedStudy], drawn: Pictures, *, rows: bool
     return render(
         "report.html.jinja",
         tables=report_tables,
+        settings=settings_tables,
         verdicts=verdicts,
         ranking_verdict=ranking_verdict,
         diagram_uri=diagram_uri,

@@ -5,9 +5,9 @@ from contextlib import suppress
 from itertools import combinations
 from typing import Any
 
-from knndt.analysis.comparison import S, are_paired, best_scoring, difference, in_subtraction_order, leader
+from knndt.analysis.comparison import are_paired, best_scoring, difference, in_subtraction_order, leader
 from knndt.analysis.intervals import excludes_zero
-from knndt.analysis.seeds import Assessed, every_seed, pool, pooled_baseline, pooled_scores
+from knndt.analysis.seeds import Assessed, S, every_seed, pool, pooled_baseline, pooled_scores
 from knndt.errors import UserError, series
 from knndt.metric_names import METRICS, familiar_metric, loss_sign
 from knndt.records import MEMBERS, Params
@@ -59,26 +59,27 @@ def study_verdict(study: Assessed) -> str:
     """What won, how good it is, and whether that beats knowing nothing."""
     record, result = study.record, study.result
     metric = record.protocol.metric
-    return (
+    score = (
         f"{record.model} ({short_name(result.best_params, record)}) has a {score_name(record, metric)} "
         f"of {with_interval(pooled_scores(study)[metric])}, against a baseline of "
-        f"{number(pooled_baseline(study)[metric])}.{baseline_warning(study)}{_familiar_score(study)}"
-        f"{_external_score(study)} {seeds_caveat([study], intervals=False)}"
-    ).rstrip()
+        f"{number(pooled_baseline(study)[metric])}."
+    )
+    further = baseline_warning(study), _familiar_score(study), _external_score(study)
+    return " ".join(filter(None, [score, *further, seeds_caveat([study], intervals=False)]))
 
 
 def _external_score(study: Assessed) -> str:
     if not (found := study.checks.external):
         return ""
     metric = familiar_metric(study.record.data.task)
-    return f" On {found.source}, its {METRICS[metric].label} is {with_interval(found.scores[metric])}."
+    return f"On {found.source}, its {METRICS[metric].label} is {with_interval(found.scores[metric])}."
 
 
 def _familiar_score(study: Assessed) -> str:
     metric = familiar_metric(study.record.data.task)
     if metric == study.record.protocol.metric:
         return ""
-    return f" Its {METRICS[metric].label} is {with_interval(pooled_scores(study)[metric])}."
+    return f"Its {METRICS[metric].label} is {with_interval(pooled_scores(study)[metric])}."
 
 
 def doubts(studies: Sequence[Assessed]) -> list[str]:
@@ -118,13 +119,15 @@ def beats_baseline(study: Assessed) -> bool:
 
 
 def baseline_warning(study: Assessed) -> str:
-    """A sentence, after a space, unless the model clearly beats the baseline."""
+    """Empty if the model clearly beats the baseline."""
     is_ahead, is_clear = _over_baseline(study)
-    return (
-        ""
-        if is_ahead and is_clear
-        else f" {study.record.model} does not {'clearly ' * is_ahead}beat the baseline."
-    )
+    if is_ahead and is_clear:
+        return ""
+    return f"{study.record.model} does not {'clearly ' * is_ahead}beat the baseline."
+
+
+def baseline_warnings(studies: Sequence[Assessed]) -> list[str]:
+    return list(filter(None, map(baseline_warning, studies)))
 
 
 def _titled(study: Assessed) -> str:
@@ -152,7 +155,7 @@ def dataset_answer(studies: Sequence[Assessed], metric: str | None = None) -> li
     lines.append(against_the_rest("It", beaten, level))
     if apart := [study.record.model for study in studies if study not in peers]:
         lines.append(f"Evaluated in another way, so not compared: {series(apart)}.")
-    return list(filter(None, [*lines, _external_score(best).strip()]))
+    return list(filter(None, [*lines, _external_score(best)]))
 
 
 def against_the_rest(subject: str, beaten: Sequence[str], level: Sequence[str]) -> str:

@@ -13,25 +13,27 @@ from knndt.store.privacy import has_lone_class, without_rows
 from knndt.tracking.store import Artifact
 
 
-class Parcel(NamedTuple):
+class StudyArtifacts(NamedTuple):
     artifacts: dict[str, Artifact]
     sources: list[Path]  # the files that they come from
     held_back: set[str]  # what to call the rest
 
 
-def parcel_of(study: FinishedStudy, with_rows: bool) -> Parcel:
+def artifacts_of(study: FinishedStudy, with_rows: bool) -> StudyArtifacts:
     files = study.files
     paths = [files.config, files.rules, files.report, *files.figures.rglob("*"), *files.model.rglob("*")]
     named = {path.relative_to(files.path).as_posix(): path for path in sorted(paths) if path.is_file()}
     named = {name: path for name, path in named.items() if PARTIAL_PREFIX not in name}
     if with_rows:
-        return Parcel({**named, EXPLORER: partial(_explorer, study, True)}, list(named.values()), set())
+        return StudyArtifacts(
+            {**named, EXPLORER: partial(_explorer, study, True)}, list(named.values()), set()
+        )
     model = model_without_rows(files.model, study.folder.record, study.model_shows_rows)
     reasons = {name: _rows_in(name, study, model is not None) for name in named}
     sent = {name: path for name, path in named.items() if not reasons[name]}
-    stand_ins = {f"model/{name}": content for name, content in (model or {}).items()}
-    return Parcel(
-        {**sent, **stand_ins, EXPLORER: partial(_explorer, study, False)},
+    replacements = {f"model/{name}": content for name, content in (model or {}).items()}
+    return StudyArtifacts(
+        {**sent, **replacements, EXPLORER: partial(_explorer, study, False)},
         list(sent.values()),
         set(filter(None, reasons.values())),
     )

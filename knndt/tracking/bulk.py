@@ -7,7 +7,6 @@ A run's files are saved before its rows, so a kill leaves either the whole run o
 import math
 import shutil
 import sys
-import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -19,6 +18,7 @@ from knndt.store.folder import StudyName
 from knndt.tracking import trial_artifacts
 from knndt.tracking.databases import Database, Row
 from knndt.tracking.destination import digest
+from knndt.tracking.experiment_tables import ExperimentTables
 from knndt.tracking.registry_tables import RegistryTables
 from knndt.tracking.store import (
     COLOUR,
@@ -26,22 +26,18 @@ from knndt.tracking.store import (
     KEY,
     ORDER,
     OVER_SEEDS,
-    ROLE,
     SHOWN,
     STUDIES,
     VERSION,
     DatasetInput,
-    Experiment,
     Run,
     StoredRun,
     installed_release,
     save_artifacts,
-    under_prefix,
 )
 from knndt.tracking.tables import Tables
 
 RUNS_PER_TRANSACTION = 500
-ROOT = "knndt.artifactRoot"  # an experiment's tag: where its runs' files were when it was last opened
 
 INSERT_RUN = """
     INSERT INTO runs (run_uuid, name, status, start_time, end_time, artifact_uri, experiment_id,
@@ -56,10 +52,6 @@ INSERT_PARAM = "INSERT INTO params (run_uuid, key, value) VALUES (?, ?, ?) ON CO
 SET_TAG = """
     INSERT INTO tags (run_uuid, key, value) VALUES (?, ?, ?)
     ON CONFLICT (key, run_uuid) DO UPDATE SET value = excluded.value"""
-SET_EXPERIMENT_TAG = """
-    INSERT INTO experiment_tags (experiment_id, key, value) VALUES (?, ?, ?)
-    ON CONFLICT (key, experiment_id) DO UPDATE SET value = excluded.value"""
-IS_OURS = f"run_uuid IN (SELECT run_uuid FROM tags WHERE key = '{KEY}')"
 OWN_TAGS = (KEY, VERSION, ORDER, STUDIES, SHOWN, CURRENT, OVER_SEEDS, COLOUR, "kind")
 
 _study_digest = cache(digest)
@@ -84,7 +76,7 @@ def _metric_row(run_id: str, name: str, value: float, timestamp: int, step: int 
     return run_id, name, math.copysign(sys.float_info.max, value), False, timestamp, step
 
 
-class BulkStore(RegistryTables):
+class BulkStore(ExperimentTables, RegistryTables):
     batch_size = RUNS_PER_TRANSACTION
     files_failure = None
 
@@ -97,81 +89,6 @@ class BulkStore(RegistryTables):
         self._draws_late = holds_studies and trial_artifacts.is_installed()
         self._root = artifact_root
         self._root_uri = artifact_root.as_uri()
-
-    def follow_move(self) -> None:
-        """MLflow stores absolute paths. Point those of our runs at where the files are now."""
-        for experiment in self.every_experiment().values():
-            old = experiment.tags.get(ROOT, self._root_uri)
-            if old != self._root_uri:
-                files = f"{old}/{experiment.id}/"
-                with self._database.transaction():
-                    for spelt in (str, trial_artifacts.on_demand):
-                        was, now = spelt(f"{old}/"), spelt(f"{self._root_uri}/")
-                        self._database.execute(
-                            "UPDATE runs SET artifact_uri = ? || substr(artifact_uri, ?) "
-                            f"WHERE experiment_id = ? AND substr(artifact_uri, 1, ?) = ? AND {IS_OURS}",
-                            *(now, len(was) + 1, int(experiment.id), len(was), was),
-                        )
-                    for column in ("source", "storage_location"):  # of registered models
-                        self._database.execute(
-                            f"UPDATE model_versions SET {column} = ? || substr({column}, ?) "
-                            f"WHERE substr({column}, 1, ?) = ?",
-                            *(self._root_uri, len(old) + 1, len(files), files),
-                        )
-                    self._place_experiment(int(experiment.id))
-
-    def _place_experiment(self, number: int) -> None:
-        location = f"{self._root_uri}/{number}"
-        self._database.execute(
-            "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?", location, number
-        )
-        self._database.execute(SET_EXPERIMENT_TAG, number, ROOT, self._root_uri)
-
-    def experiments(self) -> dict[str, Experiment]:
-        return under_prefix(self.every_experiment(), self._prefix)
-
-    def every_experiment(self) -> dict[str, Experiment]:
-        found: dict[str, Experiment] = {}
-        for role, number, stage, key, value in self._database.execute(
-            f"""SELECT role.value, experiment_id, lifecycle_stage, tag.key, tag.value FROM experiments
-            JOIN experiment_tags role USING (experiment_id) JOIN experiment_tags tag USING (experiment_id)
-            WHERE role.key = ? AND {self._tables.default_workspace("experiments")}""",
-            ROLE,
-        ):
-            found.setdefault(role, Experiment(str(number), stage == "active", {})).tags[key] = value
-        return found
-
-    def create_experiment(self, role: str) -> None:
-        now, name = int(time.time() * 1000), self._prefix + role
-        with self._database.transaction():
-            self._database.execute(
-                """INSERT INTO experiments (name, lifecycle_stage, creation_time, last_update_time)
-                VALUES (?, 'active', ?, ?) ON CONFLICT DO NOTHING""",
-                *(name, now, now),
-            )
-            for (number,) in self._database.execute(
-                "SELECT experiment_id FROM experiments WHERE name = ? AND artifact_location IS NULL", name
-            ):
-                self._place_experiment(number)
-                self._database.execute(SET_EXPERIMENT_TAG, number, ROLE, name)
-
-    def restore_experiment(self, experiment_id: str) -> None:
-        with self._database.transaction():
-            for change in ("experiments SET", "runs SET deleted_time = NULL,"):
-                self._database.execute(
-                    f"UPDATE {change} lifecycle_stage = 'active' WHERE experiment_id = ?", int(experiment_id)
-                )
-
-    def tag_experiment(self, experiment_id: str, tags: Mapping[str, str | None]) -> None:
-        number = int(experiment_id)
-        with self._database.transaction():
-            self._database.execute_many(
-                SET_EXPERIMENT_TAG, [(number, key, value) for key, value in tags.items() if value is not None]
-            )
-            self._database.execute_many(
-                "DELETE FROM experiment_tags WHERE experiment_id = ? AND key = ?",
-                [(number, key) for key, value in tags.items() if value is None],
-            )
 
     def find(self, experiment_id: str, study: str) -> list[StoredRun]:
         found: dict[str, StoredRun] = {}
@@ -195,7 +112,7 @@ class BulkStore(RegistryTables):
     def write(self, experiment_id: str, runs: Sequence[tuple[Run, StoredRun | None]]) -> list[str]:
         for run, stored in runs:
             if stored and VERSION in run.tags:
-                self._take_back(run, stored)
+                self._remove_outdated(run, stored)
         with_ids = [(stored.id if stored else self._id_for(experiment_id, run), run) for run, stored in runs]
         for start in range(0, len(runs), RUNS_PER_TRANSACTION):
             self._write_batch(int(experiment_id), with_ids[start : start + RUNS_PER_TRANSACTION])
@@ -208,7 +125,7 @@ class BulkStore(RegistryTables):
             digest(self._prefix + run_id) if self._prefix and run.tags[KEY].startswith("study/") else run_id
         )
 
-    def _take_back(self, run: Run, stored: StoredRun) -> None:
+    def _remove_outdated(self, run: Run, stored: StoredRun) -> None:
         """Remove what an earlier version of the run had, and this one has not."""
         for name in run.outdated_files():
             (self._root / stored.experiment_id / stored.id / "artifacts" / name).unlink(missing_ok=True)
@@ -298,29 +215,6 @@ class BulkStore(RegistryTables):
                 )
                 for table in ("metrics", "latest_metrics", "params", "tags", "runs"):
                     self._database.execute_many(f"DELETE FROM {table} WHERE run_uuid = ?", ids)
-
-    def reclaim_space(self) -> None:
-        for experiment in self.experiments().values():
-            number = int(experiment.id)
-            with self._database.transaction():
-                self._database.execute(
-                    """DELETE FROM datasets WHERE experiment_id = ?
-                    AND dataset_uuid NOT IN (SELECT source_id FROM inputs)""",
-                    number,
-                )
-                if self._is_empty(number):
-                    for table in ("experiment_tags", "experiments"):
-                        self._database.execute(f"DELETE FROM {table} WHERE experiment_id = ?", number)
-                    with suppress(OSError):
-                        (self._root / experiment.id).rmdir()
-        self._database.vacuum()
-
-    def _is_empty(self, experiment: int) -> bool:
-        return not any(
-            self._database.execute(f"SELECT 1 FROM {table} WHERE experiment_id = ? LIMIT 1", experiment)
-            for table in ("runs", "logged_models", "trace_info")
-            if table in self._tables
-        )
 
     def close(self) -> None:
         self._database.close()

@@ -6,25 +6,22 @@ is completed.
 
 import math
 import os
-import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import cached_property, partial
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
 
 from mlflow import MlflowClient, MlflowException, entities
 from mlflow.utils.credentials import get_default_host_creds
 from mlflow.utils.rest_utils import http_request
 
+from knndt.tracking.client_calls import RetryingClient, in_parallel, pages, unless_it_exists
 from knndt.tracking.destination import digest
-from knndt.tracking.patience import patiently, status_behind
+from knndt.tracking.retries import status_behind, with_retries
 from knndt.tracking.run_files import RunFiles, missing_library
 from knndt.tracking.store import (
     KEY,
-    PATIENCE_SECONDS,
     ROLE,
+    TIMEOUT_SECONDS,
     VERSION,
     Experiment,
     ModelVersion,
@@ -32,51 +29,14 @@ from knndt.tracking.store import (
     Run,
     StoredRun,
     installed_release,
+    now_in_milliseconds,
     release_in,
     under_prefix,
 )
 
-T = TypeVar("T")
-R = TypeVar("R")
-
 PARALLEL_REQUESTS = 4
-PAGE = 250
-REMOVED = (
-    "removed"  # the key of a run that we deleted: a server only hides it, and can be asked to restore it
-)
-
-
-def _in_parallel(work: Callable[[T], R], items: Iterable[T], threads: int) -> list[R]:
-    failures: list[Exception] = []
-
-    def guarded(item: T) -> R:
-        if failures:  # else a frozen server would be waited for once more
-            raise failures[0]
-        try:
-            return work(item)
-        except Exception as error:
-            failures.append(error)
-            raise
-
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(guarded, items))
-
-
-def _pages(search: Callable[..., Any], **options: Any) -> Iterator[Any]:
-    page = search(max_results=PAGE, **options)
-    yield from page
-    while page.token:
-        page = search(max_results=PAGE, page_token=page.token, **options)
-        yield from page
-
-
-@contextmanager
-def _unless_it_exists() -> Iterator[None]:
-    try:
-        yield
-    except MlflowException as error:
-        if error.error_code != "RESOURCE_ALREADY_EXISTS":
-            raise
+# The key of a run that we deleted: a server only hides it, and can be asked to restore it.
+REMOVED = "removed"
 
 
 def _stored(run: entities.Run) -> StoredRun:
@@ -92,20 +52,9 @@ def _experiment(found: entities.Experiment) -> Experiment:
     return Experiment(found.experiment_id, found.lifecycle_stage == "active", tags)
 
 
-class _PatientClient:
-    """For the requests that do no harm if a server gets them twice."""
-
-    def __init__(self, client: MlflowClient) -> None:
-        self._client = client
-
-    def __getattr__(self, name: str) -> Callable[..., Any]:
-        method = getattr(self._client, name)
-        return lambda *values, **options: patiently(partial(method, *values, **options))
-
-
 def _metrics(run: Run, stored: StoredRun) -> list[entities.Metric]:
     # The client only adds to a metric's history, and MLflow shows the value with the latest time.
-    later = max(run.end + 1, int(time.time() * 1000))
+    later = max(run.end + 1, now_in_milliseconds())
     values = run.metrics | dict.fromkeys(run.outdated_metrics(stored.metrics), math.nan)
     metrics = [
         entities.Metric(key, value, later if key in stored.metrics else run.end, 0)
@@ -125,11 +74,11 @@ class ClientStore:
         self._uri, self._prefix, self._root = uri, prefix, artifact_root
         self._threads = 1 if artifact_root else PARALLEL_REQUESTS
         self._plain = MlflowClient(uri, registry_uri=uri)
-        self._client, self._files = _PatientClient(self._plain), RunFiles(uri)
+        self._client, self._files = RetryingClient(self._plain), RunFiles(uri)
         settings = {
             "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
             "MLFLOW_HTTP_REQUEST_TIMEOUT": os.environ.get(
-                "MLFLOW_HTTP_REQUEST_TIMEOUT", str(PATIENCE_SECONDS)
+                "MLFLOW_HTTP_REQUEST_TIMEOUT", str(TIMEOUT_SECONDS)
             ),
             "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
         }
@@ -140,7 +89,7 @@ class ClientStore:
     def release(self) -> Release:
         if self._root:
             return installed_release()
-        answer = patiently(lambda: http_request(get_default_host_creds(self._uri), "/version", "GET"))
+        answer = with_retries(lambda: http_request(get_default_host_creds(self._uri), "/version", "GET"))
         return release_in(answer.text) or installed_release()  # a proxy may pass on the API alone
 
     @property
@@ -149,7 +98,7 @@ class ClientStore:
 
     def _our_experiments(self) -> dict[str, entities.Experiment]:
         ours = f"tags.`{ROLE}` LIKE '%'"
-        found = _pages(self._client.search_experiments, view_type=entities.ViewType.ALL, filter_string=ours)
+        found = pages(self._client.search_experiments, view_type=entities.ViewType.ALL, filter_string=ours)
         return {own.tags[ROLE]: own for own in found}
 
     def every_experiment(self) -> dict[str, Experiment]:
@@ -164,13 +113,13 @@ class ClientStore:
     def create_experiment(self, role: str) -> None:
         name = self._prefix + role
         location = (self._root / digest(name)[:12]).as_uri() if self._root else None
-        with _unless_it_exists():
+        with unless_it_exists():
             self._client.create_experiment(name, location, {ROLE: name})
 
     def restore_experiment(self, experiment_id: str) -> None:
         self._client.restore_experiment(experiment_id)
         revived = self._search(experiment_id, f"tags.`{KEY}` = '{REMOVED}'")
-        _in_parallel(self._client.delete_run, [run.id for run in revived], self._threads)
+        in_parallel(self._client.delete_run, [run.id for run in revived], self._threads)
 
     def tag_experiment(self, experiment_id: str, tags: Mapping[str, str | None]) -> None:
         for key, value in tags.items():
@@ -190,7 +139,7 @@ class ClientStore:
         return True
 
     def _search(self, experiment_id: str, condition: str) -> list[StoredRun]:
-        found = _pages(
+        found = pages(
             self._client.search_runs,
             experiment_ids=[experiment_id],
             filter_string=condition,
@@ -212,13 +161,13 @@ class ClientStore:
             return {}
 
     def write(self, experiment_id: str, runs: Sequence[tuple[Run, StoredRun | None]]) -> list[str]:
-        return _in_parallel(lambda pair: self._write(experiment_id, *pair), runs, self._threads)
+        return in_parallel(lambda pair: self._write(experiment_id, *pair), runs, self._threads)
 
     def _create(self, experiment_id: str, run: Run) -> StoredRun:
         """Tags cost a server less here than in a batch."""
         tags = {key: value for key, value in run.tags.items() if key != VERSION}
         same = f"tags.study = '{tags['study']}' AND tags.`{KEY}` = '{tags[KEY]}'"
-        return patiently(
+        return with_retries(
             lambda: _stored(self._plain.create_run(experiment_id, run.start, tags, run.name)),
             lambda: next(iter(self._search(experiment_id, same)), None),
         )
@@ -239,13 +188,13 @@ class ClientStore:
             self._client.log_inputs(stored.id, [entities.DatasetInput(entities.Dataset(*run.dataset))])
         self._files.send(run, stored)
         if stored.ended and VERSION in run.tags:
-            self._take_back(run, stored)
+            self._remove_outdated(run, stored)
         if VERSION in run.tags and not self._files.failure:  # it says that the files are there too
             self._client.set_tag(stored.id, VERSION, run.tags[VERSION], synchronous=True)
         self._client.set_terminated(stored.id, run.status, run.end)
         return stored.id
 
-    def _take_back(self, run: Run, stored: StoredRun) -> None:
+    def _remove_outdated(self, run: Run, stored: StoredRun) -> None:
         """Remove what an earlier version of the run had, and this one has not."""
         for key in stored.tags.keys() & run.outdated_tags():
             self._client.delete_tag(stored.id, key)
@@ -264,12 +213,12 @@ class ClientStore:
 
     def tag_runs(self, runs: Sequence[StoredRun], tags: Mapping[str, str]) -> None:
         batch = [entities.RunTag(key, value) for key, value in tags.items()]
-        _in_parallel(
+        in_parallel(
             lambda run: self._client.log_batch(run.id, tags=batch, synchronous=True), runs, self._threads
         )
 
     def remove(self, runs: Sequence[StoredRun]) -> None:
-        _in_parallel(self._remove, runs, self._threads)
+        in_parallel(self._remove, runs, self._threads)
 
     def _remove(self, run: StoredRun) -> None:
         self._delete_files(run)  # first, so that a login that may not delete changes nothing
@@ -281,7 +230,7 @@ class ClientStore:
         self._client.delete_run(run.id)
 
     def add_version(self, name: str, run: StoredRun, tags: Mapping[str, str]) -> ModelVersion:
-        with _unless_it_exists():
+        with unless_it_exists():
             self._client.create_registered_model(name)
         before = self.versions([run])
 
@@ -289,7 +238,7 @@ class ClientStore:
             added = self._plain.create_model_version(name, f"{run.artifact_uri}/model", run.id, dict(tags))
             return ModelVersion(name, int(added.version), run.id)
 
-        return patiently(
+        return with_retries(
             create,
             lambda: next(
                 (new for new in self.versions([run]) if new.name == name and new not in before), None
@@ -300,7 +249,7 @@ class ClientStore:
         return [
             ModelVersion(found.name, int(found.version), run.id)
             for run in runs
-            for found in _pages(self._client.search_model_versions, filter_string=f"run_id = '{run.id}'")
+            for found in pages(self._client.search_model_versions, filter_string=f"run_id = '{run.id}'")
         ]
 
     def remove_version(self, version: ModelVersion) -> None:

@@ -17,7 +17,7 @@ from knndt.tracking.logging_bar import logging_bar
 from knndt.tracking.outcome import Outcome
 from knndt.tracking.projector import Projector
 from knndt.tracking.standings import update_standings
-from knndt.tracking.store import KEY, NOTE, OUR_NAMES, STUDIES, SUPERSEDED, VERSION
+from knndt.tracking.store import KEY, NOTE, OUR_NAMES, SUPERSEDED, VERSION
 
 
 def sync(destination: Destination, progress: Progress | None = None) -> Outcome:
@@ -104,7 +104,7 @@ def _delete_runs(destination: Destination, folders: Sequence[StudyFolder], unreg
             destination.forget_run_id(folder)
         if LEADERBOARD in experiments.known:
             reports = store.find(experiments.ready(LEADERBOARD).id, runs.REPORTS)
-            store.remove([run for run in reports if ids.intersection(run.tags.get(STUDIES, "").split())])
+            store.remove([run for run in reports if runs.may_show(run, ids)])
             update_standings(store, destination, ())
         store.reclaim_space()
 

@@ -12,7 +12,7 @@ from knndt.errors import RunError, UserError
 from knndt.tracking.bulk import BulkStore
 from knndt.tracking.databases import Database, PostgreSQL, SQLite, revision_of
 from knndt.tracking.destination import PREFIX_VARIABLE, Destination
-from knndt.tracking.patience import BUSY, causes, status_behind
+from knndt.tracking.retries import BUSY, causes, status_behind
 from knndt.tracking.schema import installed_schema, let_older_mlflow_import, postgresql_uri, sqlite_uri
 from knndt.tracking.store import Store
 

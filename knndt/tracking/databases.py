@@ -12,7 +12,7 @@ from typing import Any, Protocol
 
 from knndt.errors import UserError
 from knndt.tracking.schema import installed_schema, migrate, postgresql_uri
-from knndt.tracking.store import PATIENCE_SECONDS
+from knndt.tracking.store import TIMEOUT_SECONDS
 from knndt.tracking.tables import Column, Tables
 
 Row = Sequence[Any]
@@ -106,7 +106,7 @@ class PostgreSQL:
 
         plain = re.sub(r"^postgresql\+\w+", "postgresql", uri)
         try:
-            self._connection = psycopg.connect(plain, autocommit=True, connect_timeout=PATIENCE_SECONDS)
+            self._connection = psycopg.connect(plain, autocommit=True, connect_timeout=TIMEOUT_SECONDS)
         except psycopg.errors.ConnectionTimeout as error:
             raise TimeoutError from error
         if self._is_unmade():
@@ -145,13 +145,13 @@ class PostgreSQL:
         """The driver would wait for a frozen server for ever, so its socket is shut after a while."""
         started = time.monotonic()
         with socket.socket(fileno=socket.dup(self._connection.fileno())) as line:
-            timer = threading.Timer(PATIENCE_SECONDS, _hang_up, [line])
+            timer = threading.Timer(TIMEOUT_SECONDS, _hang_up, [line])
             timer.start()
             try:
                 with self._connection.cursor() as cursor:
                     yield cursor
             except Exception as error:
-                if time.monotonic() - started >= PATIENCE_SECONDS:
+                if time.monotonic() - started >= TIMEOUT_SECONDS:
                     raise TimeoutError from error
                 raise
             finally:

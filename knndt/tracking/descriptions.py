@@ -18,7 +18,7 @@ from knndt.reporting.labels import complexity_name
 from knndt.reporting.overall import ranking_verdict
 from knndt.reporting.retired import retired_notes
 from knndt.reporting.verdicts import (
-    baseline_warning,
+    baseline_warnings,
     cautions,
     pair_verdicts,
     score_caveat,
@@ -38,7 +38,7 @@ class Picture(NamedTuple):
     version: str  # in its address, so that a browser shows no older one from its cache
 
 
-class Places(NamedTuple):
+class ExperimentIds(NamedTuple):
     """The ids of the experiments that hold a study's runs."""
 
     leaderboard: str
@@ -69,11 +69,11 @@ def _direction(record: StudyRecord) -> str:
     return f"{'Lower' if metric.lower_is_better else 'Higher'} {metric.label} is better."
 
 
-def _leaderboard_link(places: Places) -> dict[str, str]:
+def _leaderboard_link(places: ExperimentIds) -> dict[str, str]:
     return {"Leaderboard": views.link(places.leaderboard, views.LEADERBOARD)}
 
 
-def _study_links(record: StudyRecord, places: Places, run_id: str | None) -> dict[str, str]:
+def _study_links(record: StudyRecord, places: ExperimentIds, run_id: str | None) -> dict[str, str]:
     links = {"Explorer": views.artifact_link(places.leaderboard, run_id, EXPLORER)} if run_id else {}
     links["Trials"] = views.link(places.trials, record.id)
     if views.has_sizes(record):
@@ -83,7 +83,7 @@ def _study_links(record: StudyRecord, places: Places, run_id: str | None) -> dic
     return links
 
 
-def of_study(study: FinishedStudy, places: Places, run_id: str | None = None) -> str:
+def of_study(study: FinishedStudy, places: ExperimentIds, run_id: str | None = None) -> str:
     links = _study_links(study.record, places, run_id)
     if study.result.ablations or study.checks.panels:
         links["Ablations"] = views.link(places.ablations, study.record.id)
@@ -95,7 +95,7 @@ def of_study(study: FinishedStudy, places: Places, run_id: str | None = None) ->
     )
 
 
-def of_superseded(study: FinishedStudy, places: Places) -> str:
+def of_superseded(study: FinishedStudy, places: ExperimentIds) -> str:
     return _paragraphs(
         _links(_leaderboard_link(places)),
         f"**The search went on after these {study.result.trials:,} trials.** This run stays, so that its "
@@ -104,7 +104,7 @@ def of_superseded(study: FinishedStudy, places: Places) -> str:
     )
 
 
-def of_scored_trials(record: StudyRecord, places: Places) -> str:
+def of_scored_trials(record: StudyRecord, places: ExperimentIds) -> str:
     links = {"Trials": views.link(places.trials, record.id)} | _leaderboard_link(places)
     return (
         f"{_links(links)} · A trial's scores are for choosing. To use it: `knndt export --run RUN_ID -o DIR`."
@@ -115,7 +115,7 @@ def of_failed_trial(trial: Trial) -> str:
     return _paragraphs(f"**This trial failed.** {text(trial.error or '')}")
 
 
-def of_ablation(ablation: Ablation, record: StudyRecord, places: Places, study_run: str) -> str:
+def of_ablation(ablation: Ablation, record: StudyRecord, places: ExperimentIds, study_run: str) -> str:
     metric = METRICS[record.protocol.metric]
     verdict = (
         f"{'With only the panel' if isinstance(ablation, Panel) else 'Without'} {ablation.feature}, "
@@ -133,14 +133,11 @@ def _dataset_verdict(studies: Sequence[FinishedStudy]) -> str:
     if len(studies) == 1:
         sentences = [study_verdict(studies[0])]
     else:
-        sentences = [
-            *filter(None, (baseline_warning(study).strip() for study in studies)),
-            *pair_verdicts(studies),
-        ]
+        sentences = [*baseline_warnings(studies), *pair_verdicts(studies)]
     return _cautions(studies) + text(" ".join([*sentences, *retired_notes(studies)]))
 
 
-def of_trials(studies: Sequence[FinishedStudy], places: Places, run_ids: Sequence[str]) -> str:
+def of_trials(studies: Sequence[FinishedStudy], places: ExperimentIds, run_ids: Sequence[str]) -> str:
     """For one dataset's experiment, where only the first line shows at first."""
     explorers = {
         study.record.model: views.artifact_link(places.leaderboard, run_id, EXPLORER)
@@ -157,7 +154,7 @@ def of_trials(studies: Sequence[FinishedStudy], places: Places, run_ids: Sequenc
     )
 
 
-def of_ablations(places: Places) -> str:
+def of_ablations(places: ExperimentIds) -> str:
     links = {"Latest ablations": views.link(places.ablations, views.ABLATIONS)} | _leaderboard_link(places)
     return _paragraphs(
         f"{_links(links)} · `harm` is how much worse a study's score gets when its winner is refitted "
@@ -168,7 +165,7 @@ def of_ablations(places: Places) -> str:
 
 def of_leaderboard(
     board: Sequence[FinishedStudy],
-    by_dataset: dict[str, Places],
+    by_dataset: dict[str, ExperimentIds],
     ranked: Sequence[Ranking],
     diagram: Picture | None,
 ) -> str:

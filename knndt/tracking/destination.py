@@ -149,20 +149,20 @@ class Destination:
     def run_id(self, folder: StudyFolder) -> str | None:
         """The id of the study's run in this store, once it has been logged."""
         with suppress(FileNotFoundError):
-            kept = self._receipt(folder).read_bytes()
+            kept = self._run_id_file(folder).read_bytes()
             return kept.decode() if re.fullmatch(rb"[0-9a-f]{32}", kept) else None
         return None
 
     def keep_run_id(self, folder: StudyFolder, run_id: str) -> None:
         if self.run_id(folder) != run_id:
-            write_text(self._receipt(folder), run_id)
+            write_text(self._run_id_file(folder), run_id)
 
     def forget_run_id(self, folder: StudyFolder) -> None:
-        self._receipt(folder).unlink(missing_ok=True)
+        self._run_id_file(folder).unlink(missing_ok=True)
 
     def has_only_other_prefixes(self, folder: StudyFolder) -> bool:
         """Whether the study was logged to this store, but never with this prefix."""
-        return any(folder.path.glob(f"mlflow-run-{self.name}*")) and not self._receipt(folder).exists()
+        return any(folder.path.glob(f"mlflow-run-{self.name}*")) and not self._run_id_file(folder).exists()
 
-    def _receipt(self, folder: StudyFolder) -> Path:
+    def _run_id_file(self, folder: StudyFolder) -> Path:
         return folder.path / f"mlflow-run-{self.name}{f'-{digest(self.prefix)[:8]}' * bool(self.prefix)}"

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from knndt.errors import UserError
-from knndt.tracking.descriptions import Places
+from knndt.tracking.descriptions import ExperimentIds
 from knndt.tracking.older_ui import tag_for
 from knndt.tracking.store import ROLE, Experiment, Store
 
@@ -45,9 +45,9 @@ class Experiments:
             )
         return self.known[role]
 
-    def places(self, dataset: str) -> Places:
+    def places(self, dataset: str) -> ExperimentIds:
         leaderboard, ablations = self.ready(LEADERBOARD).id, self.ready(ABLATIONS).id
-        return Places(leaderboard, self.ready(trials_of(dataset)).id, ablations)
+        return ExperimentIds(leaderboard, self.ready(trials_of(dataset)).id, ablations)
 
     def try_writing(self, role: str) -> None:
         """So that a login that may not write there is refused before it has logged thousands of trials."""

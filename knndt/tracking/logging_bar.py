@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
+from knndt.analysis.seeds import every_seed
 from knndt.errors import counted
 from knndt.reporting.progress import Progress
 from knndt.store.folder import FinishedStudy
@@ -17,7 +18,7 @@ def number_of_runs(study: FinishedStudy) -> int:
 @contextmanager
 def logging_bar(progress: Progress, studies: Iterable[FinishedStudy]) -> Iterator[Callable[[Outcome], None]]:
     """Yield a function that takes the outcome so far."""
-    totals = {own.record.id: number_of_runs(own) for study in studies for own in (study, *study.other_seeds)}
+    totals = {own.record.id: number_of_runs(own) for study in studies for own in every_seed(study)}
     total, shown = sum(totals.values()), 0
     with progress.bar("MLflow", f"logging {counted(total, 'run')}", total, in_numbers=True) as advance:
 

@@ -16,26 +16,22 @@ from knndt.store.folder import FinishedStudy, StudyFolder
 from knndt.store.privacy import record_without_rows, trial_without_rows, without_rows
 from knndt.store.repair import find_damage
 from knndt.tracking import descriptions, runs, views
-from knndt.tracking.artifacts import parcel_of
+from knndt.tracking.artifacts import artifacts_of
 from knndt.tracking.connect import explain, explain_missing_files, open_store, took_long
-from knndt.tracking.descriptions import Places
+from knndt.tracking.descriptions import ExperimentIds
 from knndt.tracking.destination import Destination
 from knndt.tracking.experiments import ABLATIONS, LEADERBOARD, Experiments, logged_tag, trials_of
 from knndt.tracking.logging_bar import number_of_runs
 from knndt.tracking.older_ui import links_for
 from knndt.tracking.outcome import Outcome
 from knndt.tracking.provenance import tag_with_provenance
+from knndt.tracking.run_updates import RunUpdates
 from knndt.tracking.standings import update_standings
 from knndt.tracking.store import BEST_OF_SIZE, KEY, NOTE, SUPERSEDED, VERSION, Run, Store, StoredRun
 
 ATTEMPTS = 3
-# Two workspaces that log one study to a server remove each other's twins, which the other may be writing to.
-ATTEMPTS_IN_COMPANY, LOST_A_TWIN = 20, "must be in the 'active' state"
-
-
-def _without_history(run: Run) -> Run:
-    """Only a run with a version has metrics that may be corrected."""
-    return replace(run, series={}, metrics=run.metrics if VERSION in run.tags else {})
+# Two workspaces that log one study to a server each remove duplicate runs, even one in mid-write.
+ATTEMPTS_BESIDE_A_WRITER, RUN_WAS_REMOVED = 20, "must be in the 'active' state"
 
 
 class Projector:
@@ -85,7 +81,7 @@ class Projector:
     def publish_report(self, run: Run) -> None:
         def work() -> None:
             experiment_id = Experiments(self._store).ready(LEADERBOARD).id
-            self._put(experiment_id, [run], self._find(experiment_id, runs.REPORTS))
+            self._updates.put(experiment_id, [run], self._updates.find(experiment_id, runs.REPORTS))
 
         self._attempt(work)
 
@@ -101,6 +97,10 @@ class Projector:
         self._open = self._open or open_store(self._destination)
         return self._open
 
+    @property
+    def _updates(self) -> RunUpdates:
+        return RunUpdates(self._store, self._thorough, self._written)
+
     def _attempt(self, work: Callable[[], None]) -> None:
         """A dropped connection, or a figure that is being redrawn, gets another try. A long wait does not."""
         for attempt in count(1):
@@ -112,7 +112,7 @@ class Projector:
                 self.error = explain(self._destination, error, "run `knndt sync`")
                 self.close()
                 self.timed_out = took_long(self._destination, error)
-                allowed = ATTEMPTS_IN_COMPANY if LOST_A_TWIN in str(error) else ATTEMPTS
+                allowed = ATTEMPTS_BESIDE_A_WRITER if RUN_WAS_REMOVED in str(error) else ATTEMPTS
                 if self.timed_out or attempt >= allowed:
                     return
             else:
@@ -176,7 +176,9 @@ class Projector:
             self._mend_trials(folder, places)
         if study and (study.result.trials != checked or not self._has_sizes(experiments, role, study)):
             stored = (
-                self._find(places.trials, record.id) if self._thorough else self._mend_trials(folder, places)
+                self._updates.find(places.trials, record.id)
+                if self._thorough
+                else self._mend_trials(folder, places)
             )
             self._mark_sizes(study, places, stored)
             experiments.tag(role, views.of_sizes(study))
@@ -187,22 +189,22 @@ class Projector:
     def _has_sizes(self, experiments: Experiments, role: str, study: FinishedStudy) -> bool:
         return views.of_sizes(study).keys() <= experiments.ready(role).tags.keys()
 
-    def _mark_sizes(self, study: FinishedStudy, places: Places, stored: dict[str, StoredRun]) -> None:
+    def _mark_sizes(self, study: FinishedStudy, places: ExperimentIds, stored: dict[str, StoredRun]) -> None:
         keys = [runs.trial_key(trial.number) for trial in views.best_of_each_size(study)]
         if not stored.keys() >= set(keys):
-            stored = self._find(places.trials, study.record.id)
+            stored = self._updates.find(places.trials, study.record.id)
         self._store.tag_runs([stored[key] for key in keys], {BEST_OF_SIZE: str(study.result.trials)})
 
-    def _mend_trials(self, folder: StudyFolder, places: Places) -> dict[str, StoredRun]:
+    def _mend_trials(self, folder: StudyFolder, places: ExperimentIds) -> dict[str, StoredRun]:
         """Returns the runs that were there before."""
-        stored = self._find(places.trials, folder.record.id)
+        stored = self._updates.find(places.trials, folder.record.id)
         whole = {key for key, run in stored.items() if run.ended and run.active and not self._thorough}
         first_gap = next(number for number in count() if runs.trial_key(number) not in whole)
         self._send_trials(folder, places, first_gap, stored)
         return stored
 
     def _send_trials(
-        self, folder: StudyFolder, places: Places, start: int, stored: dict[str, StoredRun]
+        self, folder: StudyFolder, places: ExperimentIds, start: int, stored: dict[str, StoredRun]
     ) -> None:
         trials, record = folder.trials(start), folder.record
         if not self._destination.takes_rows:
@@ -210,26 +212,26 @@ class Projector:
         wanted, size = runs.of_trials(trials, record, places), self._store.batch_size
         tag_with_provenance(wanted, folder, with_command=False)  # thousands of copies would weigh on the disk
         for first in range(0, len(wanted), size):
-            self._put(places.trials, wanted[first : first + size], stored)
+            self._updates.put(places.trials, wanted[first : first + size], stored)
             self._advance(record.id, start + min(first + size, len(wanted)))
         self._sent[folder.record.id] = start + len(trials)
 
     def _publish_results(self, experiments: Experiments, budgets: Sequence[FinishedStudy]) -> None:
         destination = self._destination
-        parcels = [parcel_of(study, destination.takes_rows) for study in budgets]
+        files = [artifacts_of(study, destination.takes_rows) for study in budgets]
         shown = budgets if destination.takes_rows else list(map(without_rows, budgets))
         study, record = shown[-1], shown[-1].record
         places = experiments.places(record.dataset)
-        self._held_back |= parcels[-1].held_back
+        self._held_back |= files[-1].held_back
         if not destination.is_own and (larger := self._taken_further(study, places)):
             destination.keep_run_id(study.folder, larger.id)
             return
         wanted = [
-            runs.of_study(own, places, parcel, superseded=own is not study)
-            for own, parcel in zip(shown, parcels, strict=True)
+            runs.of_study(own, places, sent, superseded=own is not study)
+            for own, sent in zip(shown, files, strict=True)
         ]
         tag_with_provenance(wanted, study.folder)
-        (*_, run_id), others = self._put_once(places.leaderboard, record.id, wanted)
+        (*_, run_id), others = self._updates.put_once(places.leaderboard, record.id, wanted)
         # These hold a model that somebody may have registered, so they are never removed.
         if unmarked := [run for run in others if run.active and not SUPERSEDED.items() <= run.tags.items()]:
             self._store.tag_runs(unmarked, {**SUPERSEDED, VERSION: ""})
@@ -237,65 +239,21 @@ class Projector:
         destination.keep_run_id(study.folder, run_id)
         ablations = runs.of_ablations(study, places, run_id)
         tag_with_provenance(ablations, study.folder)
-        self._store.remove(self._put_once(places.ablations, record.id, ablations)[1])
+        self._store.remove(self._updates.put_once(places.ablations, record.id, ablations)[1])
         if ablations:
             experiments.tag(ABLATIONS, views.of_ablations(record) | {NOTE: descriptions.of_ablations(places)})
 
-    def _link_explorer(self, study: FinishedStudy, places: Places, run_id: str) -> None:
+    def _link_explorer(self, study: FinishedStudy, places: ExperimentIds, run_id: str) -> None:
         """The link holds the run's own id, so it comes second. A description that a user wrote stays."""
         before, after = (
             links_for(self._store.release, descriptions.of_study(study, places, own))
             for own in (None, run_id)
         )
         if self._store.run_tags(run_id).get(NOTE) == before:
-            run = self._find(places.leaderboard, study.record.id)[runs.study_key(study.result.trials)]
+            run = self._updates.find(places.leaderboard, study.record.id)[runs.study_key(study.result.trials)]
             self._store.tag_runs([run], {NOTE: after})
 
-    def _find(self, experiment_id: str, study: str) -> dict[str, StoredRun]:
-        """A study's runs by key. Where two writers each made one, both keep the same and remove the other."""
-        kept: dict[str, StoredRun] = {}
-        duplicates = []
-        for run in sorted(self._store.find(experiment_id, study), key=lambda run: (not run.active, run.id)):
-            if kept.setdefault(run.tags[KEY], run) is not run:
-                duplicates.append(run)
-        self._store.remove(duplicates)
-        return kept
-
-    def _put(self, experiment_id: str, wanted: Sequence[Run], stored: dict[str, StoredRun]) -> list[str]:
-        """Write the runs that the store lacks, or holds in part. Returns the ids of all."""
-        for run in wanted:
-            if NOTE in run.tags:
-                run.tags[NOTE] = links_for(self._store.release, run.tags[NOTE])
-        pairs = [(run, stored.get(run.tags[KEY])) for run in wanted]
-        lacking = [
-            # An ended run has its curves, and logging them at another time would add to their history.
-            (_without_history(run) if old and old.ended else run, old)
-            for run, old in pairs
-            if not (old and self._is_whole(run, old))
-        ]
-        written = self._store.write(experiment_id, lacking)
-        self._written.update(written)
-        new_ids = {run.tags[KEY]: run_id for (run, _), run_id in zip(lacking, written, strict=True)}
-        return [old.id if old else new_ids[run.tags[KEY]] for run, old in pairs]
-
-    def _put_once(
-        self, experiment_id: str, study: str, wanted: Sequence[Run]
-    ) -> tuple[list[str], list[StoredRun]]:
-        """The ids of `wanted`, and the study's other runs in the experiment."""
-        stored = self._find(experiment_id, study)
-        ids = self._put(experiment_id, wanted, stored)
-        if any(run.tags[KEY] not in stored for run in wanted):
-            # Another workspace may have been creating them too.
-            stored = self._find(experiment_id, study)
-            ids = self._put(experiment_id, wanted, stored)
-        keys = {run.tags[KEY] for run in wanted}
-        return ids, [run for key, run in stored.items() if key not in keys]
-
-    def _is_whole(self, run: Run, stored: StoredRun) -> bool:
-        current = stored.ended and stored.active and stored.tags.get(VERSION) == run.tags.get(VERSION)
-        return current and (not self._thorough or self._store.holds_artifacts(run, stored))
-
-    def _taken_further(self, study: FinishedStudy, places: Places) -> StoredRun | None:
+    def _taken_further(self, study: FinishedStudy, places: ExperimentIds) -> StoredRun | None:
         """The run of another workspace that gave the same study a larger budget."""
         for run in self._store.find(places.leaderboard, study.record.id):
             kind, _, trials = run.tags[KEY].partition("/")

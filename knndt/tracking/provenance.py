@@ -8,7 +8,6 @@ import re
 import shlex
 import subprocess
 import sys
-import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -17,7 +16,7 @@ from typing import NamedTuple, Self
 from knndt.store.files import append_lines, cut_torn_line, whole_lines
 from knndt.store.folder import StudyFolder
 from knndt.tracking.destination import without_login
-from knndt.tracking.store import Run
+from knndt.tracking.store import Run, now_in_milliseconds
 
 LOG = "commands.log"
 LONGEST_COMMAND = 2000
@@ -42,7 +41,7 @@ class Provenance(NamedTuple):
     def keep(self, folder: StudyFolder) -> None:
         """Call it before working on the study."""
         cut_torn_line(folder.path / LOG)
-        append_lines(folder.path / LOG, [json.dumps({"since": int(time.time() * 1000), **self._asdict()})])
+        append_lines(folder.path / LOG, [json.dumps({"since": now_in_milliseconds(), **self._asdict()})])
 
     def tags(self, with_command: bool) -> dict[str, str]:
         source = {"mlflow.source.name": self.command, "mlflow.source.type": "LOCAL"} if with_command else {}

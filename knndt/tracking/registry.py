@@ -5,7 +5,6 @@ happens to its study, not even deleting that, changes what the version loads.
 """
 
 import re
-import time
 from collections.abc import Sequence
 from itertools import chain
 from typing import NamedTuple
@@ -17,7 +16,7 @@ from knndt.store.outputs import checksum
 from knndt.tracking.connect import opened
 from knndt.tracking.destination import Destination
 from knndt.tracking.experiments import LEADERBOARD, REGISTERED, Experiments
-from knndt.tracking.store import KEY, NOTE, ModelVersion, Run, Store, StoredRun
+from knndt.tracking.store import KEY, NOTE, ModelVersion, Run, Store, StoredRun, now_in_milliseconds
 
 MODEL_NAME = re.compile(r"\w([\w .-]{0,200}\w)?")  # other characters have meanings in `models:/NAME/1`
 REMARK = "This run holds the files of a registered model. Deleting it breaks that model's versions."
@@ -44,7 +43,7 @@ def register(
     """Add the model's files as the next version of `name`."""
     key = f"registered/{''.join(checksum(files[path]) for path in sorted(files))}"
     tags = {"kind": "registered", "dataset": record.dataset, "model": record.model, "study": record.id}
-    now = int(time.time() * 1000)
+    now = now_in_milliseconds()
     run = Run(name, tags | {KEY: key, NOTE: REMARK}, now, now)
     run.artifacts = {f"model/{path}": content for path, content in files.items()}
     with opened(destination) as store, destination.lock():

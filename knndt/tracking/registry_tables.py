@@ -1,10 +1,9 @@
 """The registry's part of `bulk.py`: it writes MLflow's tables of models as MLflow's own client does."""
 
-import time
 from collections.abc import Mapping, Sequence
 
 from knndt.tracking.databases import Database
-from knndt.tracking.store import ModelVersion, StoredRun
+from knndt.tracking.store import ModelVersion, StoredRun, now_in_milliseconds
 from knndt.tracking.tables import Tables
 
 DELETED = (
@@ -20,7 +19,7 @@ class RegistryTables:
         return f"{self._tables.default_workspace(table)} AND name = ?"
 
     def add_version(self, name: str, run: StoredRun, tags: Mapping[str, str]) -> ModelVersion:
-        now, source = int(time.time() * 1000), f"{run.artifact_uri}/model"
+        now, source = now_in_milliseconds(), f"{run.artifact_uri}/model"
         model, versions = self._named("registered_models"), self._named("model_versions")
         with self._database.transaction():
             self._database.execute(

@@ -13,7 +13,7 @@ from mlflow.store.artifact.artifact_repo import ArtifactRepository
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from knndt.errors import UserError
-from knndt.tracking.patience import causes, patiently
+from knndt.tracking.retries import causes, with_retries
 from knndt.tracking.store import Run, StoredRun, save_artifacts
 
 THROUGH_THE_SERVER = "mlflow-artifacts"
@@ -58,7 +58,7 @@ class RunFiles:
                 repository = self._repository(stored)
                 for name in run.artifacts:
                     file, place = str(Path(folder, name)), posixpath.dirname(name) or None
-                    patiently(partial(repository.log_artifact, file, place))
+                    with_retries(partial(repository.log_artifact, file, place))
             except Exception as error:
                 is_lost = any(isinstance(cause, ConnectionError | TimeoutError) for cause in causes(error))
                 if is_lost and stored.artifact_uri.startswith(THROUGH_THE_SERVER):
@@ -69,8 +69,8 @@ class RunFiles:
         """Those of the names that the run has a file for."""
         repository, asked = self._repository(stored), set(names)
         folders = {posixpath.dirname(name) or None for name in asked}
-        listings = (patiently(partial(repository.list_artifacts, folder)) for folder in folders)
+        listings = (with_retries(partial(repository.list_artifacts, folder)) for folder in folders)
         return asked & {file.path for listing in listings for file in listing}
 
     def delete(self, stored: StoredRun, name: str | None = None) -> None:
-        patiently(partial(self._repository(stored).delete_artifacts, name))
+        with_retries(partial(self._repository(stored).delete_artifacts, name))

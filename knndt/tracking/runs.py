@@ -2,7 +2,6 @@
 
 import json
 import re
-import time
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cache, partial
@@ -21,8 +20,8 @@ from knndt.reporting.trial_picture import curves_svg
 from knndt.reporting.verdicts import short_name
 from knndt.store.folder import FinishedStudy
 from knndt.tracking import descriptions, views
-from knndt.tracking.artifacts import Parcel
-from knndt.tracking.descriptions import Places
+from knndt.tracking.artifacts import StudyArtifacts
+from knndt.tracking.descriptions import ExperimentIds
 from knndt.tracking.destination import digest
 from knndt.tracking.store import (
     COLOUR,
@@ -35,6 +34,8 @@ from knndt.tracking.store import (
     Artifact,
     DatasetInput,
     Run,
+    StoredRun,
+    now_in_milliseconds,
 )
 
 PICTURE = "curves.svg"
@@ -112,14 +113,14 @@ def _scored_by(record: StudyRecord) -> str:
 
 
 def _versioned(run: Run, sources: Sequence[Path] = ()) -> Run:
-    """A file's stand-in has another type than the file, and so another version."""
+    """A file's replacement has another type than the file, and so another version."""
     stamps = [(stamp.st_size, stamp.st_mtime_ns) for stamp in map(Path.stat, sources)]
     kinds = [(name, isinstance(artifact, Path)) for name, artifact in run.artifacts.items()]
     run.tags[VERSION] = digest(repr((run.tags, run.metrics, kinds, stamps)))
     return run
 
 
-def of_trials(trials: Iterable[Trial], record: StudyRecord, places: Places) -> list[Run]:
+def of_trials(trials: Iterable[Trial], record: StudyRecord, places: ExperimentIds) -> list[Run]:
     note = descriptions.of_scored_trials(record, places)
     return [_of_trial(trial, record, note) for trial in trials]
 
@@ -159,7 +160,9 @@ def _trial_metrics(trial: Trial, record: StudyRecord) -> Scores:
     return metrics
 
 
-def of_study(study: FinishedStudy, places: Places, parcel: Parcel, superseded: bool = False) -> Run:
+def of_study(
+    study: FinishedStudy, places: ExperimentIds, sent: StudyArtifacts, superseded: bool = False
+) -> Run:
     record, result = study.record, study.result
     objective, winner = record.protocol.metric, short_name(result.best_params, record)[:LONGEST_NAME]
     familiar = familiar_metric(record.data.task)
@@ -184,7 +187,7 @@ def of_study(study: FinishedStudy, places: Places, parcel: Parcel, superseded: b
         "task": record.data.task,
         NOTE: descriptions.of_study(study, places),
     }
-    if "model/MLmodel" in parcel.artifacts:  # so that the UI shows that folder as a model, with its schema
+    if "model/MLmodel" in sent.artifacts:  # so that the UI shows that folder as a model, with its schema
         created = f"{result.finished:%Y-%m-%d %H:%M:%S.%f}"
         model = {"artifact_path": "model", "utc_time_created": created, "flavors": {"python_function": {}}}
         tags["mlflow.log-model.history"] = json.dumps([model])
@@ -195,7 +198,7 @@ def of_study(study: FinishedStudy, places: Places, parcel: Parcel, superseded: b
     scores = {metric: estimate.value for metric, estimate in result.headline.items()}
     artifacts: dict[str, Artifact] = {
         PICTURE: partial(curves_svg, result.curves, scores, record, f"{winner}, held out"),
-        **parcel.artifacts,
+        **sent.artifacts,
     }
     if subgroups := subgroups_csv(study):
         artifacts["subgroups.csv"] = lambda: subgroups
@@ -208,7 +211,7 @@ def of_study(study: FinishedStudy, places: Places, parcel: Parcel, superseded: b
     series = _series(result.curves)
     return _versioned(
         Run(name, tags, start, end, params, metrics, artifacts, series, dataset=_dataset(record)),
-        parcel.sources,
+        sent.sources,
     )
 
 
@@ -227,7 +230,7 @@ def _dataset(record: StudyRecord) -> DatasetInput:
     )
 
 
-def of_ablations(study: FinishedStudy, places: Places, study_run: str) -> list[Run]:
+def of_ablations(study: FinishedStudy, places: ExperimentIds, study_run: str) -> list[Run]:
     sign = loss_sign(study.record.protocol.metric)
     worst_first = sorted(
         [*study.result.ablations, *study.checks.panels], key=lambda ablation: -sign * ablation.change.value
@@ -235,7 +238,9 @@ def of_ablations(study: FinishedStudy, places: Places, study_run: str) -> list[R
     return [_of_ablation(one, rank, study, places, study_run) for rank, one in enumerate(worst_first)]
 
 
-def _of_ablation(ablation: Ablation, rank: int, study: FinishedStudy, places: Places, study_run: str) -> Run:
+def _of_ablation(
+    ablation: Ablation, rank: int, study: FinishedStudy, places: ExperimentIds, study_run: str
+) -> Run:
     record, result, change = study.record, study.result, ablation.change
     objective, sign = record.protocol.metric, loss_sign(record.protocol.metric)
     low, high = sorted((sign * change.low, sign * change.high))
@@ -259,23 +264,11 @@ def _of_ablation(ablation: Ablation, rank: int, study: FinishedStudy, places: Pl
             NOTE: descriptions.of_ablation(ablation, record, places, study_run),
         }
     )
-    name, end = (
-        f"{'only' if is_panel else 'without'} {ablation.feature}"[:LONGEST_NAME],
-        _milliseconds(result.finished),
-    )
+    name = f"{'only' if is_panel else 'without'} {ablation.feature}"[:LONGEST_NAME]
+    end = _milliseconds(result.finished)
     picture = partial(curves_svg, ablation.curves, ablation.scores, record, name)
-    return _versioned(
-        Run(
-            name,
-            tags,
-            end,
-            end,
-            {},
-            metrics,
-            {PICTURE: picture},
-            _series(ablation.curves, ABLATION_CURVE_STEP),
-        )
-    )
+    series = _series(ablation.curves, ABLATION_CURVE_STEP)
+    return _versioned(Run(name, tags, end, end, {}, metrics, {PICTURE: picture}, series))
 
 
 def of_report(studies: Sequence[FinishedStudy], html: str) -> Run:
@@ -289,6 +282,12 @@ def of_rank_diagram(studies: Sequence[FinishedStudy], svg: str) -> Run:
     return _of_file(studies, "mean ranks", "ranks", descriptions.RANK_DIAGRAM, svg)
 
 
+def may_show(report: StoredRun, study_ids: set[str]) -> bool:
+    """A list of studies that was cut short may have held any."""
+    listed = report.tags.get(STUDIES, "")
+    return len(listed) >= LONGEST_VALUE or not study_ids.isdisjoint(listed.split())
+
+
 def _of_file(studies: Sequence[FinishedStudy], name: str, key: str, file: str, content: str) -> Run:
     tags = {
         "kind": "report",
@@ -297,5 +296,5 @@ def _of_file(studies: Sequence[FinishedStudy], name: str, key: str, file: str, c
         STUDIES: " ".join(study.record.id for study in studies)[:LONGEST_VALUE],
         VERSION: digest(content),
     }
-    now = int(time.time() * 1000)
+    now = now_in_milliseconds()
     return Run(name[:LONGEST_NAME], tags, now, now, artifacts={file: lambda: content})

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from knndt.analysis.ranking import Ranking, rankings
-from knndt.analysis.seeds import pooled_scores
+from knndt.analysis.seeds import every_seed, pooled_scores
 from knndt.metric_names import loss_sign
 from knndt.reporting.leaderboard import with_spread
 from knndt.reporting.rank_diagram import rank_diagram
@@ -95,7 +95,7 @@ def _is_outdated(experiments: Experiments, role: str, studies: Sequence[Finished
 
 
 def _each_seed(studies: Sequence[FinishedStudy]) -> list[FinishedStudy]:
-    return [own for study in studies for own in (study, *study.other_seeds)]
+    return [own for study in studies for own in every_seed(study)]
 
 
 def _mark_runs(
@@ -113,7 +113,7 @@ def _mark_runs(
     pooled = {
         one.record.id: with_spread(study, study.record.protocol.metric)
         for study in latest
-        for one in _each_seed([study])
+        for one in every_seed(study)
         if study.other_seeds
     }
     for folder in filter(destination.run_id, destination.workspace.folders_of(dataset)):

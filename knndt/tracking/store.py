@@ -1,6 +1,7 @@
 """What is asked of an MLflow store. `bulk.py` does it in SQL, and `client.py` over HTTP."""
 
 import re
+import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
@@ -27,16 +28,20 @@ NOTE = "mlflow.note.content"
 OUR_NAMES = "knndt "  # how each role begins; the user's prefix for experiments stands before it
 
 # What a run may hold at one time and not later, as when its config loses `data.test`. Others may be a user's.
-PASSING_METRICS = ("external",)  # by the first word of their names
-PASSING_TAGS = ("caution", "knndt.checks")
-PASSING_FILES = ("subgroups.csv", "figures/columns-kept.svg")
+OPTIONAL_METRICS = ("external",)  # by the first word of their names
+OPTIONAL_TAGS = ("caution", "knndt.checks")
+OPTIONAL_FILES = ("subgroups.csv", "figures/columns-kept.svg")
 
-PATIENCE_SECONDS = 10  # for one answer from a server
+TIMEOUT_SECONDS = 10  # for one answer from a server
 
 # A file to copy, its content, or what makes the text of one: a picture is drawn only if its run is missing.
 Artifact = Path | bytes | Callable[[], str]
 
 Release = tuple[int, int]  # of MLflow
+
+
+def now_in_milliseconds() -> int:
+    return int(time.time() * 1000)
 
 
 def release_in(text: str) -> Release | None:
@@ -73,13 +78,15 @@ class Run:
     dataset: DatasetInput | None = None
 
     def outdated_metrics(self, stored: Iterable[str]) -> list[str]:
-        return [name for name in stored if name.split("_")[0] in PASSING_METRICS and name not in self.metrics]
+        return [
+            name for name in stored if name.split("_")[0] in OPTIONAL_METRICS and name not in self.metrics
+        ]
 
     def outdated_tags(self) -> list[str]:
-        return [key for key in PASSING_TAGS if key not in self.tags]
+        return [key for key in OPTIONAL_TAGS if key not in self.tags]
 
     def outdated_files(self) -> list[str]:
-        return [name for name in PASSING_FILES if name not in self.artifacts]
+        return [name for name in OPTIONAL_FILES if name not in self.artifacts]
 
 
 class StoredRun(NamedTuple):

@@ -10,7 +10,7 @@ from knndt.metric_names import METRICS, familiar_metric
 from knndt.records import Task
 from knndt.records.study import StudyRecord, Trial
 from knndt.reporting.labels import complexity_name
-from knndt.reporting.verdicts import baseline_warning, cautions, shown_metrics
+from knndt.reporting.verdicts import baseline_warnings, cautions, shown_metrics
 from knndt.store.folder import FinishedStudy
 from knndt.tracking.store import BEST_OF_SIZE, CURRENT, ORDER, OVER_SEEDS, SHOWN
 
@@ -75,7 +75,7 @@ def colour(group: int, place: int) -> str:
 
 def warnings(studies: Sequence[FinishedStudy]) -> list[str]:
     """All that a reader of one dataset's scores should see beside them."""
-    return [*filter(None, (baseline_warning(study).strip() for study in studies)), *cautions(studies)]
+    return [*baseline_warnings(studies), *cautions(studies)]
 
 
 def tag(view: str) -> str:

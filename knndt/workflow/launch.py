@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 
 import pandas as pd
 
+from knndt.analysis.seeds import every_seed
 from knndt.config.schema import Config
 from knndt.data.dataset import Dataset
 from knndt.parallel.workers import Workers, local_workers, map_in_forks
@@ -126,7 +127,7 @@ class Launcher:
         for study in shown:
             # An earlier model's figures change too, but it goes only where it has been sent before.
             if study.record.id in asked or destination.run_id(study.folder):
-                for own in (study, *study.other_seeds):
+                for own in every_seed(study):
                     self.notify(own.folder)
 
     def _obtain(self, plan: StudyPlan, checker: Checker, done: dict[str, FinishedStudy]) -> FinishedStudy:

@@ -11,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from knndt.analysis.seeds import every_seed
 from knndt.config.schema import Config
 from knndt.data.builtin import BUILT_IN
 from knndt.data.dataset import Dataset
@@ -151,7 +152,7 @@ def _keeps_no_threads(config: Config) -> bool:
 
 
 def _folders(studies: Sequence[FinishedStudy]) -> list[list[Path]]:
-    return [[own.folder.path for own in (study, *study.other_seeds)] for study in studies]
+    return [[own.folder.path for own in every_seed(study)] for study in studies]
 
 
 def _in_fork(launcher: Launcher, config: Config) -> _Ended:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
-from knndt.reporting import report_tables
+from knndt.reporting import settings_tables
 from knndt.reporting.presentation import figure_names, present
 from knndt.reporting.report import MOST_RULE_LINES, render_page, render_report, top_rules
 from knndt.reporting.verdicts import pair_verdict
@@ -110,7 +110,7 @@ def test_each_settings_best_score_is_the_best_of_its_trials(stored):
     def best(**wanted):
         return f"{min(one.scores['brier'] for one in knn.trials if wanted.items() <= one.params.items()):.3f}"
 
-    crossed, by_scaler = report_tables.setting_tables(knn)
+    crossed, by_scaler = settings_tables.setting_tables(knn)
 
     assert crossed.header == ["distance", "constant", "cosine"]
     assert [[row[0], row[1].text, row[2].text] for row in crossed.rows] == [
@@ -127,7 +127,7 @@ def test_a_continuous_setting_is_shown_in_ranges(stored):
     logistic = stored("foreign")[1]
     tried = sorted(trial.params["C"] for trial in logistic.trials)
 
-    (table,) = report_tables.setting_tables(logistic)
+    (table,) = settings_tables.setting_tables(logistic)
 
     assert [row[0] for row in table.rows] == [
         f"{a:.4g} to {b:.4g}" for a, b in zip(tried[::2], tried[1::2], strict=True)
@@ -138,11 +138,11 @@ def test_wins_are_counted_over_the_outer_folds_of_a_nested_study_only(stored):
     knn = stored("binary")[0]
     won = Counter(params["scaler"] for params in knn.result.outer_params)
 
-    rows = dict(report_tables.wins(knn).rows)
+    rows = dict(settings_tables.wins(knn).rows)
 
     assert won.total() == 6
     assert rows["scaler"] == ", ".join(f"{name} ({times}×)" for name, times in won.most_common())
-    assert report_tables.wins(stored("many_classes")[0]) is None
+    assert settings_tables.wins(stored("many_classes")[0]) is None
 
 
 def test_long_rules_keep_their_upper_levels_whole(own_copy):

@@ -16,7 +16,7 @@ from mlflow.entities import ViewType
 from rich.console import Console
 
 from knndt.reporting.progress import Progress
-from knndt.tracking import patience
+from knndt.tracking import retries
 from knndt.tracking.commands import sync
 from knndt.tracking.destination import Destination
 from knndt.tracking.store import ROLE
@@ -27,7 +27,7 @@ from tests.tracking.stores import artifacts, assert_each_run_once, client_of, of
 def pauses(monkeypatch):
     """Those that were asked for. None is made."""
     asked = []
-    monkeypatch.setattr(patience, "time", SimpleNamespace(sleep=asked.append, monotonic=lambda: 0))
+    monkeypatch.setattr(retries, "time", SimpleNamespace(sleep=asked.append, monotonic=lambda: 0))
     return asked
 
 

@@ -219,3 +219,12 @@ def test_deleting_frees_the_space_of_runs_and_reports(own):
     assert own.file.stat().st_size <= empty
     assert not list(own.workspace.mlruns.glob("[0-9]*"))
     assert sql(own.file, "PRAGMA foreign_key_check") == sql(own.file, "SELECT * FROM runs") == []
+
+
+def test_a_report_of_more_studies_than_its_tag_can_list_is_deleted_with_any(own, monkeypatch):
+    publish(own)
+    board = own.workspace.leaderboard()
+    monkeypatch.setattr("knndt.tracking.runs.LONGEST_VALUE", len(board[0].record.id))
+    log_report(own, board)
+    delete_runs(own, [board[-1].folder])
+    assert sql(own.file, "SELECT name FROM runs WHERE name LIKE 'report%'") == []

@@ -138,7 +138,7 @@ def test_sync_fills_the_gaps_after_a_store_fails_midway(
         relay.fail_at = request_text, state
         with monkeypatch.context() as patch:
             patch.setenv("MLFLOW_HTTP_REQUEST_TIMEOUT", "2")
-            patch.setattr(databases, "PATIENCE_SECONDS", 2)
+            patch.setattr(databases, "TIMEOUT_SECONDS", 2)
             error = sync(destination).error
         assert ("does not answer" if state == "frozen" else "server is running") in error
         relay.state = "up"

@@ -11,7 +11,7 @@ from itertools import count
 from traceback import walk_tb
 from typing import NamedTuple, TypeVar
 
-from knndt.tracking.store import PATIENCE_SECONDS
+from knndt.tracking.store import TIMEOUT_SECONDS
 
 R = TypeVar("R")
 
@@ -52,7 +52,7 @@ def status_behind(error: BaseException) -> int | None:
     return refusal.status if refusal else None
 
 
-def patiently(request: Callable[[], R], look_for_it: Callable[[], R | None] | None = None) -> R:
+def with_retries(request: Callable[[], R], look_for_it: Callable[[], R | None] | None = None) -> R:
     """A server can fail after doing the work, so a request that creates gives a way to `look_for_it`."""
     waited = 0.0
     for attempt in count():
@@ -67,7 +67,7 @@ def patiently(request: Callable[[], R], look_for_it: Callable[[], R | None] | No
             waited += time.monotonic() - started + pause
             # A proxy answers 502 or 503 for a server that is dead.
             was_asked = refusal.status == TOO_MANY_REQUESTS or refusal.retry_after is not None
-            if waited > (LONGEST_ASKED_SECONDS if was_asked else PATIENCE_SECONDS):
+            if waited > (LONGEST_ASKED_SECONDS if was_asked else TIMEOUT_SECONDS):
                 raise
         time.sleep(pause)
         if look_for_it and refusal.status != TOO_MANY_REQUESTS and (found := look_for_it()):
