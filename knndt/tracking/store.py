@@ -30,7 +30,7 @@ OUR_NAMES = "knndt "  # how each role begins; the user's prefix for experiments 
 # What a run may hold at one time and not later, as when its config loses `data.test`. Others may be a user's.
 OPTIONAL_METRICS = ("external",)  # by the first word of their names
 OPTIONAL_TAGS = ("caution", "knndt.checks")
-OPTIONAL_FILES = ("subgroups.csv", "figures/columns-kept.svg")
+OPTIONAL_FILES = ("subgroups.csv", "figures/columns-kept.svg", "figures/external.svg")
 
 TIMEOUT_SECONDS = 10  # for one answer from a server
 
