@@ -139,6 +139,11 @@ def test_another_script_is_refused_rather_than_garbled(load, clinic, cities, enc
         load(text.encode(encoding))
 
 
+def test_a_stray_byte_in_utf8_is_named_by_its_line(load, clinic):
+    with pytest.raises(UserError, match="UTF-8, but for line 14"):
+        load(joined(lines(clinic)).encode() + "30,20.5,Köln,Mild,no\n".encode("cp1252"))
+
+
 def test_a_guessed_code_page_is_named_with_a_word_to_check(load, clinic):
     text = joined(lines(clinic.replace({"Köln": "Wrocław", "São Paulo": "Kraków"})))
     notes = [" ".join(load(text.encode(encoding)).summary.notes) for encoding in ("cp1250", "utf-8")]

@@ -17,6 +17,8 @@ def decoded(data: bytes, encoding: str | None, name: str) -> tuple[str, list[str
     """The text, and a note if its code page is a guess."""
     found = encoding or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]
     is_guess = not (encoding or data.isascii() or str(found).lower().startswith("utf"))
+    if is_guess and (line := _line_that_spoils_utf8(data)):
+        raise UserError(f"'{name}' is UTF-8, but for line {line:,}. Correct that line, or set data.encoding.")
     if is_guess and _is_another_script(data):
         likely = chardet.detect(data)["encoding"]
         raise UserError(
@@ -33,6 +35,13 @@ def decoded(data: bytes, encoding: str | None, name: str) -> tuple[str, list[str
     if is_guess and (example := _FIRST_LETTERS_BEYOND_ASCII.search(text)):
         return text, [f"Read the file as Windows-1252. If '{example[0]}' is garbled, set data.encoding."]
     return text, []
+
+
+def _line_that_spoils_utf8(data: bytes) -> int | None:
+    """Read as Windows-1252 for the sake of a few stray bytes, all its other accents would be garbled."""
+    text = data.decode(errors="replace")
+    stray, beyond_ascii = text.count("\ufffd"), len(text) - len(text.encode("ascii", "ignore"))
+    return text.count("\n", 0, text.find("\ufffd")) + 1 if 0 < 4 * stray <= beyond_ascii else None
 
 
 def _is_another_script(data: bytes) -> bool:
