@@ -1,5 +1,6 @@
 """The process that `Uploader` starts."""
 
+from importlib import import_module
 import gc
 import json
 import os
@@ -78,6 +79,7 @@ def main() -> None:
 
     # The store itself is opened at the first news, so that a refused command leaves nothing behind.
     warm_up(destination)
+    import_module("scipy.special")  # for the verdicts, while the parent's own imports leave a core idle
     with closing(Projector(destination, watch=reply)) as projector:
         _log_until_closed(inbox, projector, reply)
     os._exit(0)  # the inbox is still waiting for input
