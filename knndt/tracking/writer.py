@@ -1,6 +1,5 @@
 """The process that `Uploader` starts."""
 
-from importlib import import_module
 import gc
 import json
 import os
@@ -10,6 +9,7 @@ import threading
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import asdict
+from importlib import import_module
 from pathlib import Path
 
 from knndt.store.folder import StudyFolder

@@ -17,9 +17,19 @@ from tests.shell import knndt
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 
 
+# By format: the runs that its example becomes in MLflow.
+RUNS = {
+    "format_1": {"trial": 4, "ablation": 6, "study": 2, "report": 1},
+    "format_2": {"trial": 12, "ablation": 21, "study": 6, "report": 1},
+}
+every_format = pytest.mark.parametrize("stored", RUNS, indirect=True)
+
+
 @pytest.fixture
-def stored(tmp_path, monkeypatch):
-    shutil.copytree(Path(__file__).with_name("format_1"), tmp_path, dirs_exist_ok=True)
+def stored(request, tmp_path, monkeypatch):
+    """The leaderboard of the example, a copy of which is the current folder."""
+    example = Path(__file__).with_name(getattr(request, "param", "format_1"))
+    shutil.copytree(example, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     return json.loads(Path("leaderboard.json").read_text())
 
@@ -29,21 +39,25 @@ def assert_predicts(export, model):
     pd.testing.assert_frame_equal(ours, pd.read_csv(f"predictions-{model}.csv"))
 
 
-def test_format_1_studies_compare_sync_report_and_export(stored):
+@pytest.mark.parametrize(("stored", "runs"), RUNS.items(), indirect=["stored"], ids=RUNS)
+def test_stored_studies_compare_sync_report_and_export(stored, runs):
     for ours, theirs in zip(knndt("compare", "--json").json(), stored, strict=True):
-        assert ours.items() >= (theirs | {"intervals": ours["intervals"]}).items()
+        # Intervals and calibration are worked out afresh, by whatever is then the best method.
+        assert all(ours[key] == theirs[key] for key in theirs.keys() - {"intervals", "calibration"})
     assert knndt("report").status == knndt("sync").status == 0
-    assert Counter(run[0] for run in mlflow_runs(".")) == {"trial": 4, "ablation": 6, "study": 2, "report": 1}
-    for model in ("knn", "tree"):
+    assert Counter(run[0] for run in mlflow_runs(".")) == runs
+    for model in (study["model"] for study in stored):
         assert knndt("export", "ward", "--model", model, "-o", model).status == 0
         assert_predicts(model, model)
 
 
-def test_format_1_studies_are_recognised_and_not_computed_again(stored):
-    assert knndt("run", "ward.yaml").errors.count("already finished") == 2
+@every_format
+def test_stored_studies_are_recognised_and_not_computed_again(stored):
+    assert knndt("run", "ward.yaml").errors.count("already finished") == len(stored)
 
 
-def test_a_format_1_export_predicts_and_its_config_repeats_its_scores(stored):
+@every_format
+def test_a_stored_export_predicts_and_its_config_repeats_its_scores(stored):
     assert_predicts("export", "knn")
     served = mlflow.pyfunc.load_model("export/model").predict(pd.read_csv("ward.csv"))
     assert list(served) == list(pd.read_csv("predictions-knn.csv")["prediction"])

@@ -1,0 +1,58 @@
+# One configuration from a knndt search (checksum c0fa60ec).
+# The checksum of model/ is eb374729.
+name: ward
+data:
+  missing: median
+metric: brier
+evaluation: nested
+selection: best
+cv:
+  folds: 3
+  repeats: 1
+  inner_folds: 2
+threshold:
+  sensitivity: 0.8
+subgroups:
+- signal
+panels:
+  bedside:
+  - pain
+ablation: false
+seed: 0
+models:
+  knn:
+    k: 7
+    distance: forest
+    similarity: trend
+    scaler: importance_logistic
+origin:
+  dataset: ward
+  data_hash: f234b18ec68eb43f4db2cdc4930b645674181a31eecc8c5075faf5b1a05cca37
+  study: 24c95eb8090d
+  trial: 0
+  cv:
+    accuracy: 0.8833333333333333
+    balanced_accuracy: 0.8833333333333333
+    precision: 0.9047619047619048
+    recall: 0.9
+    specificity: 0.8666666666666667
+    npv: 0.923076923076923
+    f1: 0.8856209150326797
+    mcc: 0.79615101880444
+    roc_auc: 0.9500000000000001
+    average_precision: 0.9596007696007695
+    brier: 0.11953536888461563
+    log_loss: 0.3791767621187609
+  nested:
+    accuracy: 0.8166666666666668
+    balanced_accuracy: 0.8166666666666668
+    precision: 0.9047619047619048
+    recall: 0.7666666666666666
+    specificity: 0.8666666666666667
+    npv: 0.8278388278388279
+    f1: 0.8022875816993463
+    mcc: 0.681035575707099
+    roc_auc: 0.9016666666666667
+    average_precision: 0.8744216894216894
+    brier: 0.1374656530446841
+    log_loss: 0.9907708242927434
