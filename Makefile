@@ -12,8 +12,9 @@ run: $(VENV)/.installed
 ui: $(VENV)/.installed
 	$(BIN)/knndt ui
 
+# One worker more than there are cores, since many tests wait for a server.
 test: $(VENV)/.installed-dev
-	$(BIN)/python -m pytest -n auto --dist loadfile --no-loadscope-reorder -q
+	$(BIN)/python -m pytest -n $$(($$(getconf _NPROCESSORS_ONLN) + 1)) --dist loadfile --no-loadscope-reorder -q
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -105,7 +105,8 @@ def of_superseded(study: FinishedStudy, places: ExperimentIds) -> str:
 
 
 def of_scored_trials(record: StudyRecord, places: ExperimentIds) -> str:
-    links = {"Trials": views.link(places.trials, record.id)} | _leaderboard_link(places)
+    """Short, as thousands of runs repeat it."""
+    links = {"Trials": views.link(places.trials, record.id)}
     return (
         f"{_links(links)} · A trial's scores are for choosing. To use it: `knndt export --run RUN_ID -o DIR`."
     )
