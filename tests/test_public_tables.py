@@ -44,7 +44,10 @@ def test_a_public_table_runs_as_it_was_saved(public_data, file):
     assert objective["score"] < objective["baseline"] * (1.3 if file == "parkinsons.data" else 1)
 
 
-@pytest.mark.parametrize(("name", "accuracy", "auc"), [("messidor", 0.71, 0.79), ("hepatitis", 0.8, 0.84)])
-def test_default_knn_reaches_the_reference_scores(public_data, name, accuracy, auc):
-    scores = knndt.run(name, model="knn", ablation=False, track=False, quiet=True).scores["score"]
-    assert scores["accuracy"] >= accuracy and scores["roc_auc"] >= auc
+@pytest.mark.parametrize(("name", "accuracy", "auc"), [("messidor", 0.76, 0.84), ("hepatitis", 0.8, 0.84)])
+def test_the_default_models_reach_the_reference_scores(public_data, name, accuracy, auc):
+    result = knndt.run(name, model=["knn", "blend"], ablation=False, track=False, quiet=True)
+    # One configuration's ROC AUC on Hepatitis is 0.841 over ten seeds, with a deviation of 0.007.
+    for model, slack in ("blend", 0), ("knn", 0.02):
+        scores = result[model].scores["score"]
+        assert scores["accuracy"] >= accuracy - slack and scores["roc_auc"] >= auc - slack

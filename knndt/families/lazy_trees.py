@@ -15,7 +15,7 @@ from knndt.errors import UserError
 from knndt.families.base import Family
 from knndt.kernels import BORROWING, inlined, kernel
 from knndt.models.base import Settings, SharedClassifier, TrainingRows, check_whole, read_only
-from knndt.models.distinct import bounded_sample
+from knndt.models.sampling import bounded_sample
 from knndt.parameters import Parameter
 
 BINS = 16  # a test is at one of a column's quantiles

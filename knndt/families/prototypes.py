@@ -15,7 +15,7 @@ from knndt.errors import unknown
 from knndt.families.base import Explanation, Family
 from knndt.kernels import BORROWING, kernel
 from knndt.models.base import Settings, SharedClassifier, TrainingRows, check_whole
-from knndt.models.distinct import bounded_sample
+from knndt.models.sampling import bounded_sample
 from knndt.parameters import Parameter
 from knndt.steps.base import InputName, in_words
 

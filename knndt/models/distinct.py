@@ -12,8 +12,6 @@ from knndt.kernels import BORROWING, kernel
 from knndt.models.base import TrainingRows, read_only
 from knndt.models.knn.screening import arrange_in_tiles
 
-SAMPLE_ROWS = 4_000
-
 
 class DistinctRows(NamedTuple):
     """Training rows with their copies merged. In classification, copies must share their class too."""
@@ -27,18 +25,6 @@ class DistinctRows(NamedTuple):
 def in_canonical_order(rows: TrainingRows) -> TrainingRows:
     order, _ = rows.derived(_hash_order)
     return TrainingRows(rows.X.take(order, axis=0), rows.y[order], rows.n_classes)
-
-
-def bounded_sample(rows: TrainingRows) -> TrainingRows:
-    """About SAMPLE_ROWS rows, evenly spread over the canonical order. Costly things are learnt from these."""
-    ordered, n_rows = rows.derived(in_canonical_order), len(rows.y)
-    if n_rows <= SAMPLE_ROWS:
-        return ordered
-    chosen = np.arange(SAMPLE_ROWS) * n_rows // SAMPLE_ROWS
-    if rows.n_classes:  # each keeps its share, and a rare one at least a row
-        by_class = ordered.y.argsort(kind="stable")
-        chosen = np.union1d(by_class[chosen], np.unique(ordered.y, return_index=True)[1])
-    return TrainingRows(ordered.X[chosen], ordered.y[chosen], rows.n_classes)
 
 
 def distinct_rows(rows: TrainingRows) -> DistinctRows:

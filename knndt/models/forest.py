@@ -10,8 +10,8 @@ import numpy as np
 
 from knndt.kernels import BORROWING, inlined, kernel
 from knndt.models.base import TrainingRows
-from knndt.models.distinct import bounded_sample
-from knndt.models.moments import standardised_target
+from knndt.models.moments import standard_scores
+from knndt.models.sampling import bounded_sample
 
 TREES = 24
 FEWEST_ROWS_TO_SPLIT = 4
@@ -43,7 +43,7 @@ def grow_forest(rows: TrainingRows, seed: int, n_trees: int = TREES) -> Forest:
     if rows.n_classes:
         labels, amounts = sample.y, np.ones(n_rows)
     else:
-        labels, amounts = np.zeros(n_rows, np.int64), standardised_target(sample)[:, 0]
+        labels, amounts = np.zeros(n_rows, np.int64), standard_scores(sample.y)
     by_class = labels.argsort(kind="stable")
     draws = min((n_features + 1) // 2, max(MOST_DRAWS, int(n_features**0.5)))
     room = 2 * n_rows * n_trees

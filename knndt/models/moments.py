@@ -34,8 +34,13 @@ def standardised(rows: TrainingRows) -> np.ndarray:
 
 def standardised_target(rows: TrainingRows) -> np.ndarray:
     """The target as one column, in the order of `standardised`."""
-    target = rows.derived(in_canonical_order).y.astype(np.float64)[:, None]
-    return _standardise(target, _deviations(target))
+    return standard_scores(rows.derived(in_canonical_order).y)[:, None]
+
+
+def standard_scores(values: np.ndarray) -> np.ndarray:
+    """Of values that are in a fixed order already."""
+    column = values.astype(np.float64)[:, None]
+    return _standardise(column, _deviations(column))[:, 0]
 
 
 def correlations(rows: TrainingRows) -> np.ndarray:

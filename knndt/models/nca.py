@@ -8,8 +8,8 @@ import numpy as np
 
 from knndt.models.base import TrainingRows
 from knndt.models.blas import one_blas_thread
-from knndt.models.distinct import bounded_sample
-from knndt.models.moments import standardised_target
+from knndt.models.moments import standard_scores
+from knndt.models.sampling import bounded_sample
 
 STEPS = 12
 ROWS, CANDIDATES = 128, 192  # in one step
@@ -22,7 +22,7 @@ LEAST_CHANCE = 1e-3  # so that a row with no classmate in reach pulls at nothing
 def learn_map(rows: TrainingRows, seed: int) -> np.ndarray:
     """A line of coefficients per new column, for standardised rows."""
     sample, random = rows.derived(bounded_sample), np.random.default_rng(seed)
-    y = sample.y if rows.n_classes else standardised_target(sample)[:, 0]
+    y = sample.y if rows.n_classes else standard_scores(sample.y)
     n_rows, n_features = sample.X.shape
     with one_blas_thread():
         wide = n_features > MOST_AXES

@@ -12,11 +12,12 @@ from knndt.errors import unknown
 from knndt.kernels import BORROWING, kernel
 from knndt.models.base import TrainingRows, check_whole
 from knndt.models.blas import one_blas_thread
-from knndt.models.distinct import bounded_sample, in_canonical_order
+from knndt.models.distinct import in_canonical_order
 from knndt.models.forest import importances
 from knndt.models.moments import ROUNDING, column_deviations, column_ranges, standardised, standardised_target
 from knndt.models.nca import learn_map
 from knndt.models.penalty_path import project, self_tuned_linear
+from knndt.models.sampling import bounded_sample
 from knndt.models.validation import AS_KERNELS_NEED, classification_data, new_rows, regression_data
 
 
@@ -197,7 +198,16 @@ def _log_scale(rows: TrainingRows) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _logarithms(X: np.ndarray, lowest: np.ndarray, knee: np.ndarray) -> np.ndarray:
-    return np.log(1 + np.maximum(X - lowest, 0) / knee)
+    ratios = 1 + np.maximum(X - lowest, 0) / knee
+    _take_logarithms(ratios.reshape(-1))
+    return ratios
+
+
+@kernel(**BORROWING)
+def _take_logarithms(values: np.ndarray) -> None:
+    """NumPy's logarithm rounds differently with AVX-512, which would decide ties between neighbours."""
+    for i in range(len(values)):
+        values[i] = np.log(values[i])
 
 
 def _logged(rows: TrainingRows) -> TrainingRows:

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.utils.extmath import svd_flip
 
 from knndt.errors import series
 from knndt.models.base import TrainingRows
@@ -12,6 +13,7 @@ from knndt.models.blas import one_blas_thread
 from knndt.models.distinct import in_canonical_order
 from knndt.models.forest import importances
 from knndt.models.penalty_path import project
+from knndt.models.sampling import along_a_line
 from knndt.parameters import Parameter
 from knndt.records import MEMBERS, Params
 from knndt.records.data import DataSummary
@@ -59,7 +61,8 @@ class Selector(BaseEstimator):
 
 def curvatures(rows: TrainingRows, seed: int) -> np.ndarray:
     """Each column's mean curvature along the rows, which are shuffled, as a file's order means nothing."""
-    X = np.random.default_rng(seed).permutation(rows.derived(in_canonical_order).X)
+    X = rows.derived(in_canonical_order).X
+    X = X[np.random.default_rng(seed).permutation(along_a_line(X))]
     spans = np.ptp(X, axis=0)
     return mean_curvature((X - X.min(axis=0)) / np.where(spans > 0, spans, 1))
 
@@ -77,6 +80,7 @@ def principal_axes(rows: TrainingRows) -> tuple[np.ndarray, np.ndarray]:
     centre, scale = X.mean(axis=0), np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), np.inf)
     with one_blas_thread():
         _, lengths, axes = np.linalg.svd((X - centre) / scale, full_matrices=False)
+    _, axes = svd_flip(None, axes, u_based_decision=False)  # or rounding would choose the signs
     # A later scaler would blow an axis of rounding noise up to the size of the others.
     real = max(int((lengths > 1e-9 * lengths[0]).sum()), 1)
     return centre, axes[:real] / scale

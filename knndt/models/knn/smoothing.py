@@ -14,6 +14,7 @@ from knndt.models.distinct import DistinctRows
 from knndt.models.exponential import exponentiate
 from knndt.models.knn.distances import Measure, NearPoints
 from knndt.models.knn.trend import Trend
+from knndt.models.sampling import along_a_line
 
 # The additive model counts for this much beside the neighbours, of which the nearest weighs 1.
 TREND_WEIGHT = 2.0
@@ -103,8 +104,8 @@ class Smoother:
     @cached_property
     def bandwidth(self) -> float:
         """The median distance between a few points that are spread over the table."""
-        spread = np.arange(0, len(self.counts), len(self.counts) // BANDWIDTH_POINTS + 1, dtype=np.uint32)
-        distances = self.measure.between(spread[None])
+        spread = along_a_line(self.training.points)[:: len(self.counts) // BANDWIDTH_POINTS + 1]
+        distances = self.measure.between(spread.astype(np.uint32)[None])
         apart = distances[(distances > 0) & (distances < np.inf)]
         return float(np.median(apart)) if len(apart) else 1.0
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from knndt.models.base import TrainingRows
-from knndt.models.distinct import bounded_sample
 from knndt.models.moments import column_deviations
 from knndt.models.penalty_path import Coefficients, self_tuned_linear
+from knndt.models.sampling import bounded_sample
 
 # The smaller a column, the more its coefficient is penalised. So the rows must show a bend more clearly.
 BEND_SIZE = 0.5

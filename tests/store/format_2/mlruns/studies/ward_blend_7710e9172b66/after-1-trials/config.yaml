@@ -1,6 +1,7 @@
-# One configuration from a knndt search (checksum c294c095).
+# One configuration from a knndt search (checksum 9770146a).
 name: ward
 data:
+  target: target
   missing: median
 metric: brier
 evaluation: nested
@@ -23,11 +24,11 @@ models:
     of: knn
     members:
     - k: 7
-      distance: forest
+      distance: manhattan
       similarity: trend
       scaler: importance_logistic
     - k: 7
-      distance: manhattan
+      distance: forest
       similarity: trend
       scaler: importance_logistic
 origin:
@@ -36,28 +37,28 @@ origin:
   study: 7710e9172b66
   trial: 0
   cv:
-    accuracy: 0.8833333333333333
-    balanced_accuracy: 0.8833333333333333
+    accuracy: 0.8666666666666667
+    balanced_accuracy: 0.8666666666666667
     precision: 0.9047619047619048
-    recall: 0.9
+    recall: 0.8666666666666667
     specificity: 0.8666666666666667
-    npv: 0.923076923076923
-    f1: 0.8856209150326797
-    mcc: 0.79615101880444
+    npv: 0.9047619047619048
+    f1: 0.8611111111111112
+    mcc: 0.7697691138053182
     roc_auc: 0.9500000000000001
     average_precision: 0.9596007696007695
-    brier: 0.1205118858770075
-    log_loss: 0.38277685366558245
+    brier: 0.12169343286983113
+    log_loss: 0.3852095143541487
   nested:
-    accuracy: 0.8166666666666668
-    balanced_accuracy: 0.8166666666666668
+    accuracy: 0.8333333333333334
+    balanced_accuracy: 0.8333333333333334
     precision: 0.9047619047619048
-    recall: 0.7666666666666666
+    recall: 0.7999999999999999
     specificity: 0.8666666666666667
-    npv: 0.8278388278388279
-    f1: 0.8022875816993463
-    mcc: 0.681035575707099
-    roc_auc: 0.9
-    average_precision: 0.8744216894216894
-    brier: 0.13487799872450262
-    log_loss: 0.9874946293653637
+    npv: 0.8461538461538461
+    f1: 0.8267973856209151
+    mcc: 0.7074174807062209
+    roc_auc: 0.9400000000000001
+    average_precision: 0.9519084619084618
+    brier: 0.13371206553521184
+    log_loss: 0.4207540314109431

@@ -1,6 +1,7 @@
-# One configuration from a knndt search (checksum 5813b5e8).
+# One configuration from a knndt search (checksum bba064a3).
 name: ward
 data:
+  target: target
   missing: median
 metric: brier
 evaluation: nested

@@ -1,6 +1,7 @@
-# One configuration from a knndt search (checksum 1789ca0d).
+# One configuration from a knndt search (checksum 4113a8bd).
 name: ward
 data:
+  target: target
   missing: median
 metric: brier
 evaluation: nested
@@ -39,7 +40,7 @@ origin:
     mcc: 0.21597383536384637
     roc_auc: 0.63
     average_precision: 0.6935871953983407
-    brier: 0.23731639703776478
+    brier: 0.23731639703776475
     log_loss: 0.6667728172494432
   nested:
     accuracy: 0.5833333333333334

@@ -1,6 +1,7 @@
-# One configuration from a knndt search (checksum 4bcd5fc6).
+# One configuration from a knndt search (checksum 5a49aa39).
 name: ward
 data:
+  target: target
   missing: median
 metric: brier
 evaluation: nested
@@ -22,12 +23,12 @@ models:
   prototypes:
     voters: 2
     per_class: 1
-    strategy: climbing
+    strategy: sampling
 origin:
   dataset: ward
   data_hash: f234b18ec68eb43f4db2cdc4930b645674181a31eecc8c5075faf5b1a05cca37
   study: 6ad8ec8ed912
-  trial: 1
+  trial: 0
   cv:
     accuracy: 0.7999999999999999
     balanced_accuracy: 0.7999999999999999
@@ -37,10 +38,10 @@ origin:
     npv: 0.9249999999999999
     f1: 0.8291375291375291
     mcc: 0.6374574785652649
-    roc_auc: 0.8700000000000001
-    average_precision: 0.8352380952380951
-    brier: 0.14735785173368243
-    log_loss: 0.48320036828227436
+    roc_auc: 0.84
+    average_precision: 0.8025757575757576
+    brier: 0.1489098821394215
+    log_loss: 0.47904312389408954
   nested:
     accuracy: 0.7999999999999999
     balanced_accuracy: 0.7999999999999999
@@ -50,7 +51,7 @@ origin:
     npv: 0.9249999999999999
     f1: 0.8291375291375291
     mcc: 0.6374574785652649
-    roc_auc: 0.8700000000000001
-    average_precision: 0.8352380952380951
-    brier: 0.14753759165686256
-    log_loss: 0.4850615088598833
+    roc_auc: 0.86
+    average_precision: 0.81006734006734
+    brier: 0.1377070337572094
+    log_loss: 0.4583566975428597

@@ -1,6 +1,7 @@
-# One configuration from a knndt search (checksum 7d649374).
+# One configuration from a knndt search (checksum 7b37b23e).
 name: ward
 data:
+  target: target
   missing: median
 metric: brier
 evaluation: nested
