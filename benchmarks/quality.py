@@ -1,18 +1,21 @@
 """How good the default models are, beside four peers on the same outer folds.
 
 python -m benchmarks.quality                  the suite, in the folder `suite` of KNNDT_DATA
+python -m benchmarks.quality --clinical       clinical tables from R's packages
 python -m benchmarks.quality ward.csv:died    other tables; the target is the last column unless it is named
 """
 
 import argparse
 import time
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import joblib
 import numpy as np
 import pandas as pd
 
 import knndt
+from benchmarks import clinical_tables
 from benchmarks.measuring import DATA
 from benchmarks.peers import PEERS, score_peer
 from knndt.data.loading import load_dataset
@@ -65,6 +68,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("tables", nargs="*", metavar="FILE[:TARGET]")
     parser.add_argument("--cache", help="a folder that keeps the peers' results, by data and folds")
+    parser.add_argument("--clinical", action="store_true", help="the clinical tables, in place of the suite")
     arguments = parser.parse_args()
     tables = [
         DataOptions(**dict(zip(("source", "target"), own.rsplit(":", 1), strict=False)))
@@ -73,10 +77,16 @@ def main():
     suite = [
         DataOptions(source=str(path), task=path.parent.name) for path in sorted(DATA.glob("suite/*/*.arff"))
     ]
-    if not tables and not suite:
-        parser.error(f"{DATA / 'suite'} holds no tables. Name some, or set KNNDT_DATA.")
-    cache, scores, seconds = joblib.Memory(arguments.cache, verbose=0), {}, {}
-    for options in tables or suite:
+    with TemporaryDirectory() as folder:
+        tables += clinical_tables.saved_in(Path(folder)) if arguments.clinical else []
+        if not tables and not suite:
+            parser.error(f"{DATA / 'suite'} holds no tables. Name some, or set KNNDT_DATA.")
+        compare(tables or suite, joblib.Memory(arguments.cache, verbose=0))
+
+
+def compare(tables: list[DataOptions], cache: joblib.Memory) -> None:
+    scores, seconds = {}, {}
+    for options in tables:
         name = Path(options.source).stem
         metric, own, seconds[name] = measure(options, cache)
         scores.setdefault(metric, {})[name] = own

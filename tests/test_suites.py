@@ -171,6 +171,14 @@ def test_seeds_are_one_row_until_one_is_run_alone():
     assert list(seeds()) == [3, 1]
 
 
+def test_seeds_are_not_pooled_with_those_that_read_the_table_otherwise():
+    def pool(**keys):
+        [config] = load_suite([suite(["data/a.csv"], seeds=[0, 1], **keys)], {}, ()).configs
+        return launch.plan_dataset(config, Path.cwd()).by_seed[0][0].record.pool
+
+    assert pool() == pool(data={"test": "data/b.csv"}) != pool(data={"drop": ["noise"]})
+
+
 def test_a_cluster_takes_whole_datasets_with_their_figures():
     distributed = pytest.importorskip("distributed")
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1, "processes": True}

@@ -83,6 +83,22 @@ def test_the_report_and_mlflow_hold_what_was_asked_for(paper):
     )
 
 
+def test_mlflow_loses_the_external_results_with_the_test_rows(tmp_path):
+    def external_in_mlflow(*more):
+        words = ["run", tmp_path / "home.csv", *LINEAR, "--set", "ablation=false", "--workspace", tmp_path]
+        [row] = knndt(*words, *more, "--json").json()
+        client = mlflow.MlflowClient(f"sqlite:///{tmp_path / 'mlflow.db'}")
+        figures = [file.path for file in client.list_artifacts(row["run_id"], "figures")]
+        return "figures/external.svg" in figures, "external_brier" in client.get_run(
+            row["run_id"]
+        ).data.metrics
+
+    clinic(80).to_csv(tmp_path / "home.csv", index=False)
+    clinic(80, 1).to_csv(tmp_path / "away.csv", index=False)
+    assert external_in_mlflow("--test", tmp_path / "away.csv") == (True, True)
+    assert external_in_mlflow() == (False, False)
+
+
 def test_held_out_predictions_are_joined_to_their_rows_and_give_the_scores(paper):
     folder, row = paper
     printed = knndt("predictions", "home", "--workspace", folder, "--keep", "pain").output

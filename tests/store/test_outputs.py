@@ -71,3 +71,12 @@ def test_export_spares_an_edited_model(exported):
         requirements.write("mine\n")
     assert "is not as an export left it" in knndt(*again).errors
     assert knndt(*again, "--force").status == knndt(*again).status == 0
+
+
+@pytest.mark.parametrize(("leaf", "warned"), [(1, True), (10, False)])
+def test_an_export_warns_of_a_leaf_that_shows_single_rows(ward, leaf, warned):
+    tree = f"models={{tree: {{max_depth: 20, cost: gini, min_samples_leaf: {leaf}}}}}"
+    assert knndt("run", "ward.yaml", "--set", "models={}", "--set", tree).status == 0
+    for which in ([], ["--trial", "0"]):
+        printed = knndt("export", "ward", "--model", "tree", *which, "-o", "best").output
+        assert "Exported" in printed and ("may hold training rows" in printed) == warned

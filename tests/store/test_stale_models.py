@@ -70,3 +70,11 @@ def test_a_renamed_model_is_marked_passed_over_and_can_be_deleted(ward):
     assert knndt("delete", "ward", "--model", "tree", "--yes").status == 0
     assert in_mlflow() == {"knn": "no", "poor": "yes"}
     assert [row["model"] for row in knndt("compare", "--json").json()] == ["knn", "poor"]
+
+
+def test_an_export_that_passes_over_a_model_says_so(ward):
+    config = json.loads(Path("ward.yaml").read_text())
+    Path("less.yaml").write_text(json.dumps(config | {"models": {"tree": config["models"]["tree"]}}))
+    assert knndt("run", "less.yaml").status == 0
+    assert "knn is no longer in the config" in knndt("export", "ward", "-o", "best").errors
+    assert exported("best")["model"] == "tree"
