@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -117,3 +118,15 @@ def test_backticks_and_tildes_are_no_quotation_marks(tmp_path):
         load_dataset(DataOptions(source=str(tmp_path / "odd.csv"))).hash
         == load_dataset(DataOptions(), frame).hash
     )
+
+
+@pytest.mark.parametrize("separator", ",;")
+@pytest.mark.parametrize("seed", range(4))
+def test_pages_of_quoted_notes_do_not_hide_the_separator(load, table, separator, seed):
+    random, words = (
+        np.random.default_rng(seed),
+        ["seen", "today,", "no", "fever;", "doctor's", "in", "clinic"],
+    )
+    frame = table(notes=[" ".join(random.choice(words, random.integers(500, 900))) for _ in range(30)])
+    dataset = load(frame.to_csv(index=False, sep=separator))
+    assert dataset.features[:, 0].tolist() == frame["x"].tolist()

@@ -53,6 +53,18 @@ def test_the_patient_is_found_under_any_name_and_in_any_order(load, disguise, ea
     assert (dataset.summary.groups, dataset.summary.cautions) == ("tag", [])
 
 
+@pytest.mark.parametrize(("patients", "chance_of_last_visit"), [(40, 0.2), (150, 0.3), (150, 0.7)])
+def test_a_sorted_code_is_an_id_however_uneven_the_visits(load, table, patients, chance_of_last_visit):
+    who = np.repeat(np.arange(patients), np.random.default_rng(1).geometric(chance_of_last_visit, patients))
+    assert_grouped(load(table(hh=who + 1)), who)
+
+
+@pytest.mark.parametrize("rows", [300, 2000])
+def test_a_sorted_count_is_no_id(load, table, rows):
+    dataset = load(table(hh=np.sort(np.random.default_rng(0).geometric(0.05, rows))))
+    assert dataset.summary.groups is None and "hh" in features(dataset)
+
+
 def test_uneven_visits_are_grouped_by_the_patient_and_not_by_the_visit(load):
     frame, who = visits(40, 16)
     rows = counters(who) <= np.random.default_rng(0).geometric(0.2, 40).clip(max=16)[who]

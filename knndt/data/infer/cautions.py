@@ -19,7 +19,8 @@ _MOST_NAMED = 8
 
 def cautions(features: Sequence[ParsedColumn], target: Target | None) -> Iterator[str]:
     if leaks := [column for column in features if target and _gives_target_away(column, target)]:
-        yield f"{_names(leaks)} alone predicts the target almost perfectly; --drop it if it is a leak."
+        which = _names(leaks) if len(leaks) == 1 else f"Each of {_names(leaks)}"
+        yield f"{which} alone predicts the target almost perfectly; --drop it if it is a leak."
     if spiked := list(filter(_has_spike_of_zeros, features)):
         yield (
             f"Zeros in {_names(spiked)} lie far below the other values. If they mean 'not measured', list "

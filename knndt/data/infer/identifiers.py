@@ -127,12 +127,18 @@ def looks_like_codes(column: ParsedColumn) -> bool:
 def is_laid_out_as_ids(column: ParsedColumn) -> bool:
     """Codes with two of three marks: there are many, each fills one block, and their counts are even."""
     counts = column.tally[1]
-    if len(counts) < 10 or counts.mean() < 1.9 or not looks_like_codes(column):
+    if len(counts) < 10 or counts.mean() < 1.2 or not looks_like_codes(column):
         return False
     many = len(counts) > MORE_THAN_A_CALENDAR
-    in_blocks = np.count_nonzero(np.diff(column.codes)) + 1 == len(counts) and has_level_counts(column)
+    in_blocks = np.count_nonzero(np.diff(column.codes)) + 1 == len(counts) and not _is_histogram(column)
     even = counts.var() < 0.2 * (counts.mean() - 1) or np.bincount(counts).max() >= 0.7 * len(counts)
-    return int(many) + int(in_blocks) + int(even and (many or column.is_whole)) >= 2
+    return int(many) + int(in_blocks) + int(even and counts.mean() >= 1.9 and (many or column.is_whole)) >= 2
+
+
+def _is_histogram(column: ParsedColumn) -> bool:
+    """A measurement's counts rise and fall smoothly. One patient's visits say nothing of the next one's."""
+    logs = np.log(column.tally[1])
+    return not has_level_counts(column) and bool(np.mean(np.diff(logs) ** 2) < 1.2 * logs.var())
 
 
 def has_level_counts(column: ParsedColumn) -> bool:

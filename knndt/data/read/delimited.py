@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
@@ -16,6 +17,7 @@ SEPARATORS = [",", ";", "\t", "|", " "]
 _SAMPLE_LINES = 60
 _SAMPLE_WIDTH = 3000
 _SAMPLE_CHARACTERS = 30_000
+_LONG_QUOTED_CELL = re.compile(r"""(?<![^,;\t|\n])"(?:[^"]|""){100,}+"(?=[,;\t|\r\n])""")
 
 
 def read_delimited(text: str, separator: str | None) -> Grid:
@@ -40,7 +42,9 @@ def read_delimited(text: str, separator: str | None) -> Grid:
 
 
 def _sample(text: str) -> str:
-    filled = (line for line in io.StringIO(text[: 50 * _SAMPLE_CHARACTERS], newline=None) if line.strip())
+    # Cut off in the middle of a quoted note, a sample would seem to be separated by spaces.
+    start = _LONG_QUOTED_CELL.sub('"a note"', text[: 50 * _SAMPLE_CHARACTERS])
+    filled = (line for line in io.StringIO(start, newline=None) if line.strip())
     # The library's time grows with the square of a line's length.
     lines = [line[:_SAMPLE_WIDTH].rstrip("\n") + "\n" for line in islice(filled, _SAMPLE_LINES)]
     longest = max(map(len, lines), default=1)
