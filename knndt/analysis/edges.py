@@ -7,7 +7,7 @@ from knndt.search.space import bounds, count, extremes, is_number
 
 
 def edge_notes(plan: StudyPlan, best: Params, equally_good: list[Params]) -> list[str]:
-    notes, rows = [], plan.folds.smallest_training_set()
+    notes, rows = [], plan.learner.smallest_training_set(plan.problem, plan.folds.searched())
     for name, value in best.items():
         dimension = plan.learner.space.dimensions[name]
         ends = dimension.choices or bounds(dimension)

@@ -33,14 +33,15 @@ class Folds:
     protocol: Protocol
     notes: list[str]
 
-    def smallest_training_set(self) -> int:
-        return min(len(split.train) for splits in (self.search, *self.inner) for split in splits)
+    def searched(self) -> list[Split]:
+        """Every split that trials are scored on."""
+        return [split for splits in (self.search, *self.inner) for split in splits]
 
     def inner_hash(self) -> str | None:
         """The seed and the outer splits decide stratified inner ones, but not those of every kind."""
         if self.protocol.scheme == StratifiedSplitter.scheme:
             return None
-        return _hash([split for splits in (self.search, *self.inner) for split in splits], self.protocol.seed)
+        return _hash(self.searched(), self.protocol.seed)
 
     def arrays(self) -> dict[str, np.ndarray]:
         named = {"search": self.search, "outer": self.outer}

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,11 +12,12 @@ from knndt.errors import unknown
 from knndt.models.base import Settings
 from knndt.records import MEMBERS, Params, Task
 from knndt.records.study import Protocol
+from knndt.resampling.base import Split
 from knndt.search.lookup import find_step
-from knndt.search.preparation import NamedSteps, Prepared
+from knndt.search.preparation import NamedSteps, Prepared, cross_fitting_folds
 from knndt.search.problem import Problem
 from knndt.search.recipe import Recipe, RegressionRecipe
-from knndt.search.space import Space, identity
+from knndt.search.space import Space, extremes, identity
 from knndt.selection import Criteria
 from knndt.steps.base import Context
 
@@ -105,6 +107,21 @@ class Learner:
 
     def fit_one(self, problem: Problem, rows: np.ndarray, params: Params, decides: bool = True) -> Recipe:
         return self.recipe(params, self.context(problem, decides)).fit_shared(problem.training(rows))
+
+    def smallest_training_set(self, problem: Problem, splits: Sequence[Split]) -> int:
+        """A step that learns from the model's predictions has it fitted on parts of the training rows too."""
+        names, context = self.ending_params, self.context(problem)
+        settings = product(*(extremes(self.space.dimensions[name]) for name in names))
+        endings = (
+            self.built_steps(dict(zip(names, own, strict=True)), context, after=True) for own in settings
+        )
+        if not any(hasattr(step, "fit") for ending in endings for _, step in ending):
+            return min(len(split.train) for split in splits)
+        parts = (
+            cross_fitting_folds(problem.target[split.train], problem.n_classes, problem.groups[split.train])
+            for split in splits
+        )
+        return min(len(folds) - int(np.bincount(folds).max()) for folds in parts)
 
     def preparation(self, params: Params) -> str:
         """Equal for configurations whose estimators get the same rows."""

@@ -90,7 +90,7 @@ def plan_studies(config: Config, dataset: Dataset, root: Path) -> list[StudyPlan
     @cache
     def plan(name: str) -> StudyPlan:
         declared, uncapped, mean, source = models[name]
-        learner, notes = capped(uncapped, declared, folds.smallest_training_set())
+        learner, notes = capped(uncapped, declared, uncapped.smallest_training_set(problem, folds.searched()))
         traits = traits_of(name, declared, learner.space, learner.fixed, dataset.summary, rule)
         if mean and mean[1].selection:
             family = mean[1]

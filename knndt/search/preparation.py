@@ -39,7 +39,7 @@ class Prepared:
         """For cross-fitting: some of the rows, and the places of the rest."""
         X, y, n_classes = self.rows.X, self.rows.y, self.rows.n_classes
         groups = np.arange(len(y)) if self.groups is None else self.groups
-        folds = assign_folds(y, n_classes, groups, CROSS_FITTING_FOLDS, np.random.default_rng(0))
+        folds = cross_fitting_folds(y, n_classes, groups)
         return [
             (
                 Prepared(TrainingRows(X[folds != fold], y[folds != fold], n_classes)),
@@ -58,6 +58,10 @@ class Prepared:
             X = step.fit_transform(unshared(step, rows.X), y)
         following = TrainingRows(_checked(step, X), np.asarray(y, rows.y.dtype), rows.n_classes)
         return Prepared(following, None, (*self.steps, (name, step)))
+
+
+def cross_fitting_folds(y: np.ndarray, n_classes: int, groups: np.ndarray) -> np.ndarray:
+    return assign_folds(y, n_classes, groups, CROSS_FITTING_FOLDS, np.random.default_rng(0))
 
 
 def transformed(steps: NamedSteps, X: np.ndarray) -> np.ndarray:

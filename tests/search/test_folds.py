@@ -104,6 +104,20 @@ def test_a_class_of_one_row_has_a_column_in_every_fold_and_no_score_is_nan():
         assert np.isfinite(model.trials.filter(like="cv_").to_numpy()).all()
 
 
+@pytest.mark.parametrize(
+    ("own", "keys"),
+    [
+        ({}, {"threshold": {"sensitivity": 0.9}, "evaluation": "holdout"}),
+        ({}, {"threshold": {"specificity": 0.9}, "metric": "f1"}),
+        ({"calibrate": [False, True]}, {}),
+    ],
+)
+def test_the_cap_on_k_allows_for_the_folds_inside_a_threshold_or_a_calibration(own, keys):
+    knn = {"k": {"low": 1, "high": 50}, "distance": "euclidean", "similarity": "constant", "scaler": "none"}
+    result = quick(clinic(60), models={"knn": knn | own}, **keys)
+    assert 15 <= result.trials["k"].max() < 30 and result.trials["error"].isna().all()
+
+
 def test_k_is_capped_before_the_search_with_a_note():
     result = quick(noise(10, 2), models={"knn": {"k": {"low": 1, "high": 50}}})
     assert result.trials["k"].max() == 6
