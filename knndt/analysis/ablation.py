@@ -15,7 +15,7 @@ from knndt.models.encoding import Encoder
 from knndt.models.forest import importances
 from knndt.models.predictions import Predictions
 from knndt.parallel.workers import Workers
-from knndt.records import Params, Scores
+from knndt.records import MEMBERS, Params, Scores
 from knndt.records.checks import Panel
 from knndt.records.results import Ablation, Estimate, HeldOut
 from knndt.resampling.base import Split
@@ -118,7 +118,7 @@ class Ablator:
 
 def winners_to_refit(plan: StudyPlan, outer_params: list[Params]) -> list[Params]:
     """For many refits: those of the first repeat alone, if a winner is slow to fit."""
-    is_slow = plan.record.source or any(map(plan.declared.family.is_slow, outer_params))
+    is_slow = any(MEMBERS in params or plan.declared.family.is_slow(params) for params in outer_params)
     return outer_params[: plan.record.protocol.folds] if is_slow else outer_params
 
 

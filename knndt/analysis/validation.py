@@ -40,7 +40,8 @@ def performance(held: HeldOut, data: DataSummary, test_share: float = 0) -> Perf
 def as_held_out(rows: LabelledRows, predictions: Predictions, data: DataSummary) -> HeldOut:
     count = len(rows.target)
     if count < FEWEST_ROWS:
-        raise UserError(f"{rows.source} has {counted(count, 'row')} to score, and needs {FEWEST_ROWS}.")
+        problem = f"{rows.source} has {counted(count, 'row')} to score, and needs {FEWEST_ROWS}."
+        raise UserError(" ".join([problem, *rows.cautions]))
     if np.ptp(rows.target) == 0:
         only = f"the class '{list(data.classes)[rows.target[0]]}'" if data.classes else "one value"
         raise UserError(f"'{data.target}' has only {only} in {rows.source}, so no model can be scored there.")

@@ -25,7 +25,8 @@ def refuse_changed_data(folder: StudyFolder, data: Path | None = None) -> None:
     from knndt.workflow.datasets import dataset_of
 
     fields = stored_config(folder)
-    config = load_config({"data": fields["data"] | {"source": str(path)}, "cv": fields["cv"]}, {})
+    reading = {"data": fields["data"] | {"source": str(path)}, "cv": fields["cv"]}
+    config = load_config(reading | {"evaluation": folder.record.protocol.evaluation}, {})
     try:
         unchanged = dataset_of(config).hash == folder.record.data_hash
     except UserError:

@@ -65,6 +65,15 @@ def test_a_sorted_count_is_no_id(load, table, rows):
     assert dataset.summary.groups is None and "hh" in features(dataset)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_huge_outcomes_do_not_make_a_count_look_like_a_patients_code(load, table, seed):
+    random = np.random.default_rng(seed)
+    count, cost = random.integers(0, 40, 300), random.lognormal(size=300)
+    count[:5], cost[:5] = np.arange(50, 100, 10), 500 * np.arange(1, 6)
+    summary = load(table(links=count, y=cost)).summary
+    assert (summary.groups, summary.cautions) == (None, [])
+
+
 def test_uneven_visits_are_grouped_by_the_patient_and_not_by_the_visit(load):
     frame, who = visits(40, 16)
     rows = counters(who) <= np.random.default_rng(0).geometric(0.2, 40).clip(max=16)[who]

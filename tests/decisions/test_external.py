@@ -126,6 +126,9 @@ def test_copied_rows_and_known_patients_are_left_out(paper, tmp_path):
     assert "7 duplicate a training row and 9 share 'patient_id'" in found["cautions"][0]
     for export in ("best", "best/model"):
         assert "No row of home.csv is new" in knndt("evaluate", folder / export, folder / "home.csv").errors
+    pd.concat([home[10:30], away[:4]]).to_csv(tmp_path / "few.csv", index=False)
+    refusal = knndt("evaluate", folder / "best", tmp_path / "few.csv").errors
+    assert "has 4 rows to score" in refusal and "Left out 20 rows" in refusal
 
 
 def test_the_other_eye_of_a_training_patient_is_left_out():

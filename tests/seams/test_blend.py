@@ -70,6 +70,12 @@ def test_a_longer_search_makes_a_new_blend_and_a_rerun_makes_none(tmp_path):
     assert blend(3).result == blend(12).result == long.result
 
 
+def test_a_blend_whose_members_are_listed_gets_its_panels():
+    listed = [{"k": k, "distance": "euclidean", "similarity": "constant", "scaler": "rank"} for k in (3, 9)]
+    result = quick(clinic(), models={"blend": {"members": listed}}, panels={"quiet": ["noise"]})
+    assert result.stored.checks.panels[0].change.value > 0
+
+
 @pytest.mark.parametrize("evaluation", ["cv", "holdout"])
 def test_without_nesting_the_logged_search_chooses(evaluation):
     result = quick(clinic(), models=BOTH, evaluation=evaluation)["blend"]

@@ -78,3 +78,9 @@ def test_an_export_that_passes_over_a_model_says_so(ward):
     assert knndt("run", "less.yaml").status == 0
     assert "knn is no longer in the config" in knndt("export", "ward", "-o", "best").errors
     assert exported("best")["model"] == "tree"
+
+
+def test_a_study_on_a_single_validation_split_is_exported(ward):
+    single = ["--set", "evaluation=holdout", "--set", "cv.folds=1"]
+    assert knndt("run", "ward.yaml", *single).status == knndt("export", "ward", "-o", "best").status == 0
+    assert "folds: 1" in Path("best/config.yaml").read_text()
