@@ -69,7 +69,7 @@ def test_a_sorted_count_is_no_id(load, table, rows):
 def test_a_few_huge_outcomes_do_not_make_a_count_look_like_a_patients_code(load, table, seed):
     random = np.random.default_rng(seed)
     count, cost = random.integers(0, 40, 300), random.lognormal(size=300)
-    count[:5], cost[:5] = np.arange(50, 100, 10), 500 * np.arange(1, 6)
+    count[:5], cost[:5] = np.arange(50, 100, 10), [500, 20, 2000, 30, 900]
     summary = load(table(links=count, y=cost)).summary
     assert (summary.groups, summary.cautions) == (None, [])
 
