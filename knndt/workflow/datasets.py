@@ -1,7 +1,9 @@
 """A config's table, and the rows that test its models."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -11,6 +13,12 @@ from knndt.data.labelled import LabelledRows, read_labelled
 from knndt.data.loading import load_dataset
 from knndt.data.overlap import seen_rows, without_seen
 from knndt.errors import UserError
+
+
+def reading_config(fields: Mapping[str, Any]) -> Config:
+    """What a stored config says about reading its table. Its `code` stays off the import path."""
+    columns = {key: fields["cv"].get(key) for key in ("time", "site")}
+    return Config.model_validate({"data": fields["data"], "cv": columns})
 
 
 def dataset_of(config: Config, frame: pd.DataFrame | None = None, *, target_required: bool = True) -> Dataset:

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from knndt.analysis.validation import as_held_out, performance, validate
-from knndt.config.schema import Config
 from knndt.config.sources import parse_yaml
 from knndt.data.dataset import Dataset
 from knndt.data.labelled import LabelledRows, read_labelled
@@ -23,7 +22,7 @@ from knndt.records.results import HeldOut
 from knndt.reporting.evaluation import EvaluationResult
 from knndt.search.final import predictions_of
 from knndt.store.model import SavedModel, open_model
-from knndt.workflow.datasets import trained_on
+from knndt.workflow.datasets import reading_config, trained_on
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +40,7 @@ class TrainedModel:
         path = (export.absolute().parent if (export / "MLmodel").exists() else export) / "config.yaml"
         with suppress(OSError, UserError, LookupError, TypeError, ValueError):  # a model works without one
             fields = parse_yaml(path.read_bytes(), str(path))
-            # Not the whole config, whose `code` must stay off the import path.
-            config = Config.model_validate({key: fields[key] for key in ("data", "cv")})
+            config = reading_config(fields)
             options = config.data
             training = trained_on(config, fields["origin"]["data_hash"])
         return cls(str(export), model, options, training)

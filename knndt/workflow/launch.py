@@ -13,6 +13,7 @@ import pandas as pd
 from knndt.analysis.seeds import every_seed
 from knndt.config.schema import Config
 from knndt.data.dataset import Dataset
+from knndt.errors import counted
 from knndt.parallel.workers import Workers, local_workers, map_in_forks
 from knndt.reporting.presentation import present
 from knndt.reporting.progress import Progress, duration
@@ -142,7 +143,7 @@ class Launcher:
             self.notify(folder)
             if study := already_finished(plan, folder):
                 self.progress.say(
-                    f"{plan.record.label}: already finished, with {study.result.trials:,} trials"
+                    f"{plan.record.label}: already finished, with {counted(study.result.trials, 'trial')}"
                 )
             else:
                 if self.provenance:

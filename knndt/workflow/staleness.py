@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 
-from knndt.config.sources import load_config
 from knndt.errors import UserError
 from knndt.records import FORMAT_VERSION
 from knndt.store.export import stored_config
@@ -22,11 +21,11 @@ def refuse_changed_data(folder: StudyFolder, data: Path | None = None) -> None:
     if not (data or (path.is_absolute() and path.is_file())) or _predates_older_study(path, folder):
         return
 
-    from knndt.workflow.datasets import dataset_of
+    from knndt.workflow.datasets import dataset_of, reading_config
 
     fields = stored_config(folder)
-    reading = {"data": fields["data"] | {"source": str(path)}, "cv": fields["cv"]}
-    config = load_config(reading | {"evaluation": folder.record.protocol.evaluation}, {})
+    fields["data"]["source"] = str(path.resolve())
+    config = reading_config(fields)
     try:
         unchanged = dataset_of(config).hash == folder.record.data_hash
     except UserError:

@@ -80,7 +80,7 @@ def test_an_export_that_passes_over_a_model_says_so(ward):
     assert exported("best")["model"] == "tree"
 
 
-def test_a_study_on_a_single_validation_split_is_exported(ward):
+def test_a_study_on_a_single_validation_split_is_exported_and_knows_its_rows(ward):
     single = ["--set", "evaluation=holdout", "--set", "cv.folds=1"]
     assert knndt("run", "ward.yaml", *single).status == knndt("export", "ward", "-o", "best").status == 0
-    assert "folds: 1" in Path("best/config.yaml").read_text()
+    assert "No row of ward.csv is new" in knndt("evaluate", "best", "ward.csv").errors
