@@ -171,6 +171,12 @@ def test_seeds_are_one_row_until_one_is_run_alone():
     assert list(seeds()) == [3, 1]
 
 
+def test_without_nesting_the_printed_score_is_still_the_mean_over_the_seeds():
+    [row] = knndt("run", suite(["data/a.csv"], seeds=[0, 1], evaluation="cv"), "--json").json()
+    first, second = (own["scores"]["brier"] for own in row["seeds"])
+    assert first != second and row["cv"]["brier"] == pytest.approx((first + second) / 2)
+
+
 def test_seeds_are_not_pooled_with_those_that_read_the_table_otherwise():
     def pool(**keys):
         [config] = load_suite([suite(["data/a.csv"], seeds=[0, 1], **keys)], {}, ()).configs

@@ -34,7 +34,7 @@ def entry(study: FinishedStudy, run_id: str | None) -> dict[str, Any]:
         "run_id": run_id,
         "study": record.id,
         "in_config": study.folder.is_current,
-        "cv": result.cv,
+        "cv": scores if record.headline == "cv" and study.other_seeds else result.cv,
         "nested": scores if record.headline == "nested" else {},
         "test": scores if record.headline == "test" else {},
         "intervals": intervals,
