@@ -199,7 +199,7 @@ def _log_scale(rows: TrainingRows) -> tuple[np.ndarray, np.ndarray]:
 
 def _logarithms(X: np.ndarray, lowest: np.ndarray, knee: np.ndarray) -> np.ndarray:
     ratios = 1 + np.maximum(X - lowest, 0) / knee
-    _take_logarithms(ratios.reshape(-1))
+    _take_logarithms(ratios.ravel(order="K"))  # a view, in either layout
     return ratios
 
 

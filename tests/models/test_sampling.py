@@ -67,3 +67,11 @@ def test_a_sample_keeps_the_class_shares_and_any_part_of_it_is_a_fair_one():
     assert np.bincount(sample.y).tolist() == pytest.approx((np.bincount(y) / 3).tolist(), abs=2)
     assert 2 in sample.y and len(np.unique(sample.X, axis=0)) == len(sample.y)
     assert np.abs(sample.X[:400].mean(axis=0)).max() < 0.2
+
+
+def test_the_logarithm_is_taken_whatever_the_rows_layout():
+    X, y = table(50)
+    by_row, by_column = (
+        FeatureScaler("log").fit_rows(TrainingRows(own, y, 0)) for own in (X, np.asfortranarray(X))
+    )
+    assert_allclose(by_row.transform(X), by_column.transform(X))
