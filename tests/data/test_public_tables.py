@@ -40,6 +40,7 @@ needs_scipy_files = pytest.mark.skipif(not SCIPY_FILES.exists(), reason="SciPy c
         ("published/house.csv", "SalePrice", 1460, 79, 0, 0),
         ("published/vowel.arff", None, 990, 12, 11, 15),
         ("suite/regression/housing.arff", None, 506, 13, 0, 0),
+        ("suite/regression/triazines.arff", None, 186, 58, 0, 0),
         ("suite/classification/spambase.arff", None, 4601, 57, 2, 0),
     ],
 )

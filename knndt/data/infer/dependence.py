@@ -33,7 +33,9 @@ def signs_of_dependence(
     groups: np.ndarray | None,
 ) -> Iterator[Sign]:
     together = joint_groups(first_duplicates(matrix), groups)
-    if codes := [column for column in suspects if _may_identify_people(column, target, together)]:
+    codes = [column for column in suspects if _may_identify_people(column, target, together)]
+    # Beside a few huge values all the others seem equal, so the ranks must show it too.
+    if codes := [column for column in codes if _may_identify_people(column, target.ranked(), together)]:
         for column in codes[:3]:
             yield Sign(
                 f"Rows that share '{column.name}' share their target. Is it a patient's code? If so, the "

@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -38,22 +37,20 @@ class Target:
     def classes(self) -> dict[str, int]:
         return {str(label): int((self.values == code).sum()) for code, label in enumerate(self.labels)}
 
+    def ranked(self) -> Self:
+        """Numbers by their ranks, and classes as they are."""
+        return self if self.labels else replace(self, values=pd.Series(self.values).rank().to_numpy())
+
     def differences(self, these: np.ndarray, those: np.ndarray) -> np.ndarray:
         """Between the targets of two arrays of rows."""
-        if self.task == "regression":
-            return (self._ranks[these] - self._ranks[those]) ** 2
-        return self.values[these] != self.values[those]
+        steps = self.values[these] - self.values[those]
+        return steps**2 if self.task == "regression" else steps != 0
 
     @property
     def difference_by_chance(self) -> float:
         if self.task == "regression":
-            return float(2 * self._ranks.var())
+            return float(2 * self.values.var())
         return float(1 - ((np.bincount(self.values) / len(self.values)) ** 2).sum())
-
-    @cached_property
-    def _ranks(self) -> np.ndarray:
-        """Beside a few huge values, all the others would seem equal."""
-        return pd.Series(self.values).rank().to_numpy()
 
     @property
     def remarks(self) -> Iterator[str]:
