@@ -44,10 +44,12 @@ def test_a_public_table_runs_as_it_was_saved(public_data, file):
     assert objective["score"] < objective["baseline"] * (1.3 if file == "parkinsons.data" else 1)
 
 
-@pytest.mark.parametrize(("name", "accuracy", "auc"), [("messidor", 0.76, 0.84), ("hepatitis", 0.8, 0.84)])
-def test_the_default_models_reach_the_reference_scores(public_data, name, accuracy, auc):
+# One configuration's ROC AUC on Hepatitis is 0.841 over ten seeds, with a deviation of 0.007.
+@pytest.mark.parametrize(
+    ("name", "accuracy", "auc_of_knn"), [("messidor", 0.76, 0.84), ("hepatitis", 0.8, 0.82)]
+)
+def test_the_default_models_reach_the_reference_scores(public_data, name, accuracy, auc_of_knn):
     result = knndt.run(name, model=["knn", "blend"], ablation=False, track=False, quiet=True)
-    # One configuration's ROC AUC on Hepatitis is 0.841 over ten seeds, with a deviation of 0.007.
-    for model, slack in ("blend", 0), ("knn", 0.02):
+    for model, least_auc in ("blend", 0.84), ("knn", auc_of_knn):
         scores = result[model].scores["score"]
-        assert scores["accuracy"] >= accuracy - slack and scores["roc_auc"] >= auc - slack
+        assert scores["accuracy"] >= accuracy and scores["roc_auc"] >= least_auc
